@@ -1,0 +1,39 @@
+"""Array types. Kernels compile once per type, so indices are always int32 and numbers float64."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+IntArray = NDArray[np.int32]
+FloatArray = NDArray[np.float64]
+BoolArray = NDArray[np.bool_]
+AnyArray = NDArray[Any]
+Image = NDArray[np.uint8]
+
+NONE = -1
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def ints(values: ArrayLike) -> IntArray:
+    return np.ascontiguousarray(values, dtype=np.int32)
+
+
+def floats(values: ArrayLike) -> FloatArray:
+    return np.ascontiguousarray(values, dtype=np.float64)
+
+
+def ranks(values: AnyArray) -> IntArray:
+    """Renumber values as 0, 1, 2, ..., keeping their order."""
+    return ints(np.unique(values, return_inverse=True)[1])
+
+
+def unrolled(lengths: IntArray) -> tuple[IntArray, IntArray]:
+    """For runs of these lengths laid end to end: each item's run, and its place in it, counted from 1."""
+    run = np.repeat(np.arange(len(lengths)), lengths)
+    return ints(run), ints(np.arange(len(run)) - (np.cumsum(lengths) - lengths)[run] + 1)
+
+
+def round_half_away(values: FloatArray) -> FloatArray:
+    """Round as MATLAB does, which the UA-DETRAC and VisDrone toolkits depend on."""
+    return floats(np.copysign(np.floor(np.abs(values) + 0.5), values))

@@ -1,0 +1,48 @@
+"""The two decorators that compile a function."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from tracktune.core.content import digest_source
+from tracktune.core.files import user_cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that may allocate arrays."""
+    return _compile(function, no_cfunc_wrapper=True)
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call and that allocates nothing.
+
+    It counts no references, which in a hot loop would cost more than the work itself.
+    """
+    return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)
+
+
+def _cache_folder(function: Callable[..., Any]) -> Path:
+    # numba notices edits to a kernel's own file only, so the folder is named after all the code it can call.
+    package = function.__module__.split(".")[1]
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache() / "kernels")
+    return root / digest_source("core", package)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    folder = _cache_folder(function)
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        decorate: Any = numba.njit
+        cache = os.access(folder, os.W_OK)
+        return cast(Function, decorate(cache=cache, nogil=True, error_model="numpy", **options)(function))
+    finally:
+        config.CACHE_DIR = usual

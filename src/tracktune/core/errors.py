@@ -1,0 +1,27 @@
+"""Errors whose message is meant for the user."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TracktuneError(Exception):
+    """A failure that its message explains in full."""
+
+
+class InputError(TracktuneError):
+    """Bad input. The message names the place, the cause and the way out."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that points from an unknown word to the known ones."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    if close:
+        return f"Did you mean {by_lower[close[0]]}?"
+    return f"Choose from: {listing(by_lower.values(), limit=30)}."
+
+
+def listing(items: Iterable[object], limit: int = 8) -> str:
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest

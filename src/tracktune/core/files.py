@@ -1,0 +1,63 @@
+"""Reading the user's files, and writing files so that a crash never leaves half of one."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from tracktune.core.errors import InputError
+
+MAX_FILE_BYTES = 1 << 30
+
+
+def check_readable(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}.")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: you have no permission to read this file.")
+    if path.stat().st_size > limit:
+        raise InputError(f"{path}: the file has {path.stat().st_size:,} bytes; the limit is {limit:,}.")
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    check_readable(path, limit)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def entries(folder: Path, pattern: str = "*") -> list[Path]:
+    """A folder's entries in natural order, without what archivers and file managers leave behind."""
+    found = (path for path in folder.glob(pattern) if not path.name.startswith((".", "__MACOSX", "~$")))
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path.name))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` once the block succeeds."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Name a file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex[:12]}{path.suffix}")
+    try:
+        yield temporary
+        with temporary.open("rb") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def user_cache() -> Path:
+    return platformdirs.user_cache_path("tracktune")

@@ -1,0 +1,170 @@
+"""Frames from a folder of images or from a video file. OpenCV loads only when pixels are read."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+from tracktune.core.arrays import Image
+from tracktune.core.cache import Cache
+from tracktune.core.content import digest, digest_files
+from tracktune.core.errors import InputError
+from tracktune.core.files import entries
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg")
+
+Reader = Callable[[int], Image]
+
+
+class Frames(ABC):
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    @property
+    @abstractmethod
+    def count(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def files(self) -> list[Path]: ...
+
+    @abstractmethod
+    def reader(self, history: int = 0) -> Reader:
+        """A function from index to BGR image, for indices at most `history` below the highest one so far."""
+
+    @abstractmethod
+    def _decode_all(self, length: int) -> None: ...
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        height, width = self.reader()(0).shape[:2]
+        return width, height
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_files(self.files)
+
+    def require(self, length: int) -> None:
+        if self.count < length:
+            raise InputError(
+                f"{self.path} has {self.count} of the sequence's {length} frames. "
+                "Add the others, or name the right folder or video with --frames."
+            )
+
+    def verify(self, length: int, cache: Cache) -> None:
+        """Refuse frames that cannot be decoded. Frames that passed once are not decoded for this again."""
+        key = f"readable-{digest(self.digest, length)}"
+        if cache.load(key) is None:
+            self._decode_all(length)
+            cache.save(key)
+
+
+class ImageFolder(Frames):
+    @cached_property
+    def files(self) -> list[Path]:
+        return [path for path in entries(self.path) if path.suffix.lower() in IMAGE_SUFFIXES]
+
+    @property
+    def count(self) -> int:
+        return len(self.files)
+
+    def require(self, length: int) -> None:
+        # A hole in the numbers would shift every later frame against its boxes.
+        numbers = [int(found[1]) for path in self.files if (found := re.search(r"(\d+)\D*$", path.stem))]
+        if len(numbers) == self.count > 0:
+            first = min(numbers[0], 1) if self.count != length else numbers[0]
+            for expected, number, path in zip(range(first, first + length), numbers, self.files, strict=False):
+                if number != expected:
+                    raise InputError(
+                        f"{self.path}: frame {expected} is missing ({path.name} comes in its place). "
+                        "Restore it, or number the images without gaps."
+                    )
+        super().require(length)
+
+    def reader(self, history: int = 0) -> Reader:
+        import cv2
+
+        held: dict[int, Image] = {}
+
+        def read(index: int) -> Image:
+            if index not in held:
+                _forget_before(index - history, held)
+                held[index] = self._decode(index, cv2.IMREAD_COLOR)
+            return held[index]
+
+        return read
+
+    def _decode(self, index: int, mode: int) -> Image:
+        import cv2
+
+        image = cv2.imread(str(self.files[index]), mode)
+        if image is None:
+            raise InputError(f"{self.files[index]}: this image cannot be read. Replace it with a sound copy.")
+        return cast(Image, image)
+
+    def _decode_all(self, length: int) -> None:
+        import cv2
+
+        for index in range(length):
+            self._decode(index, cv2.IMREAD_REDUCED_GRAYSCALE_8)
+
+
+class Video(Frames):
+    @property
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    @cached_property
+    def count(self) -> int:
+        import cv2
+
+        return max(0, int(cv2.VideoCapture(str(self.path)).get(cv2.CAP_PROP_FRAME_COUNT)))
+
+    def reader(self, history: int = 0) -> Reader:
+        import cv2
+
+        capture = cv2.VideoCapture(str(self.path))
+        held: dict[int, Image] = {}
+        position = 0
+
+        def read(index: int) -> Image:
+            # Seeking is not exact in most codecs, so the video is only ever read forwards.
+            nonlocal position
+            while position <= index:
+                if not capture.grab():
+                    raise InputError(f"{self.path}: frame {position + 1} cannot be read. Re-encode the video.")
+                if position >= index - history:
+                    _forget_before(index - history, held)
+                    held[position] = cast(Image, capture.retrieve()[1])
+                position += 1
+            return held[index]
+
+        return read
+
+    def _decode_all(self, length: int) -> None:
+        self.reader()(length - 1)
+
+
+def _forget_before(index: int, held: dict[int, Image]) -> None:
+    for old in [old for old in held if old < index]:
+        del held[old]
+
+
+def open_frames(path: Path) -> Frames:
+    if not path.exists():
+        raise InputError(f"{path}: no such folder of frames or video.")
+    return ImageFolder(path) if path.is_dir() else Video(path)
+
+
+def find_frames(*places: Path) -> Frames | None:
+    """The first place that is a folder with images, or that is a video but for its suffix."""
+    for place in places:
+        if place.is_dir() and any(path.suffix.lower() in IMAGE_SUFFIXES for path in place.iterdir()):
+            return ImageFolder(place)
+        for suffix in VIDEO_SUFFIXES:
+            if (video := place.with_name(place.name + suffix)).is_file():
+                return Video(video)
+    return None

@@ -1,0 +1,59 @@
+"""What a tracker makes of a sequence's detections."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tracktune.core.arrays import BoolArray, FloatArray, IntArray, ints, ranks
+from tracktune.core.rows import Rows
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Output rows in frame order. Each points at its geometry, so that a detection's overlaps serve every trial."""
+
+    frame: IntArray
+    track: IntArray
+    """Counted from 0."""
+    source: IntArray
+    """An index into the sequence's detections followed by `made`."""
+    category: IntArray
+    """(tracks,)"""
+    limits: dict[str, FloatArray] = field(default_factory=dict)
+    """For each keep parameter, (tracks,): the highest value at which the track is kept."""
+    made: Rows = field(default_factory=Rows.empty)
+    """Geometry that is no detection's: visual, interpolated, smoothed or trimmed. In frame order."""
+    made_from: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
+    """For each made row, the nearest detection of its track, or NONE."""
+
+    @classmethod
+    def of_results(cls, rows: Rows, per_class: bool) -> "Tracks":
+        """The tracks of a result file. Where classes are scored apart, an id is one track in each of its classes."""
+        track = ranks(rows.identity)
+        if per_class and len(rows):
+            category = ranks(rows.category)
+            track = ranks(track.astype(np.int64) * (category.max() + 1) + category)
+        classes = np.zeros(track.max(initial=-1) + 1, np.int32)
+        classes[track] = rows.category
+        return cls(rows.frame, track, ints(np.arange(len(rows))), classes)
+
+    @property
+    def count(self) -> int:
+        return len(self.category)
+
+    def only_rows(self, wanted: BoolArray) -> "Tracks":
+        return replace(self, frame=self.frame[wanted], track=self.track[wanted], source=self.source[wanted])
+
+    def kept(self, thresholds: dict[str, float]) -> "Tracks":
+        """The keep stage: the rows of the tracks that reach every threshold."""
+        keep = np.ones(self.count, np.bool_)
+        for name, threshold in thresholds.items():
+            keep &= self.limits[name] >= threshold
+        return self.only_rows(keep[self.track])
+
+    def rows(self, detections: Rows) -> Rows:
+        """The output as a result file has it, with ids 1, 2, 3, ... in the order of the tracks."""
+        used = np.zeros(self.count, np.bool_)
+        used[self.track] = True
+        rows = detections.followed_by(self.made)[self.source]
+        return replace(rows, identity=np.cumsum(used)[self.track], category=self.category[self.track])

@@ -1,0 +1,1 @@
+"""One module per format: its layout, reader, writer and scoring rules."""

@@ -1,0 +1,104 @@
+"""VisDrone-MOT, scored as its toolkit scores task 4b."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tracktune.core.arrays import NONE, BoolArray, round_half_away
+from tracktune.core.errors import InputError
+from tracktune.core.regions import IgnoredRegions
+from tracktune.core.rows import Rows
+from tracktune.core.rules import Matching, Rules
+from tracktune.core.sequence import Truth
+from tracktune.datasets import columns
+from tracktune.datasets.format import Format, Source
+from tracktune.datasets.layouts import kind_folders
+from tracktune.datasets.table import Layout, Table, write_table
+
+LAYOUT = Layout((*columns.BOX_COLUMNS, "score", "class"), required=8)
+REGION_CLASSES = (0, 11)
+
+
+class VisDrone(Format):
+    """Toolkit 1.0.2 (2019) and later: output inside ignored regions is left out."""
+
+    rules = Rules(
+        "visdrone",
+        new_iou=0.5,
+        keep_iou=0.5,
+        matching=Matching.MOST_PAIRS,
+        skip_empty_frames=False,
+        switch_after_gap=False,
+        per_class=True,
+        skip_absent_classes=True,
+        frames_per_class=True,
+        partly_tracked_needs_output=True,
+    )
+    class_numbers = {"pedestrian": 1, "car": 4, "van": 5, "truck": 6, "bus": 9}  # noqa: RUF012
+    default_classes = tuple(class_numbers.values())
+    regions_come_from_cleaned_truth = False
+
+    @classmethod
+    def find(cls, root: Path) -> list[Source]:
+        # The toolkit leaves NAME_clean.txt beside the annotations.
+        sources = kind_folders(root, "annotations", "detections", "sequences")
+        return [source for source in sources if not source.name.endswith("_clean")]
+
+    def read_truth(self, path: Path, source: Source) -> Truth:
+        table, rows, wanted = _read(path)
+        columns.refuse_detections(table, rows, "truth")
+        columns.refuse_repeated_ids(rows, wanted & np.isin(rows.category, self.classes), table.place, per_class=True)
+        rows = rows[columns.frame_order(rows, wanted)]
+        regions = _regions(rows, source)
+        left = ~regions.cover(rows) if regions else np.ones(len(rows), np.bool_)
+        if self.regions_come_from_cleaned_truth:
+            rows = rows[left]
+            regions = _regions(rows, source)
+        else:
+            rows = rows[left & ~np.isin(rows.category, REGION_CLASSES)]
+        scored, last_frame = np.isin(rows.category, self.classes), int(rows.frame.max(initial=0))
+        return Truth(rows, scored, np.zeros(len(rows), np.bool_), self.classes, regions, last_frame=last_frame)
+
+    def read_detections(self, path: Path) -> Rows:
+        table, rows, wanted = _read(path)
+        wanted &= columns.with_area(table, rows) & np.isin(rows.category, self.classes)
+        return replace(rows, identity=np.full(len(rows), NONE))[columns.frame_order(rows, wanted)]
+
+    def read_results(self, path: Path) -> Rows:
+        table, rows, wanted = _read(path)
+        wanted &= columns.confirmed(table, rows) & np.isin(rows.category, self.classes)
+        columns.refuse_repeated_ids(rows, wanted, table.place, per_class=True)
+        return rows[columns.frame_order(rows, wanted)]
+
+    def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
+        unused = np.full(len(rows), NONE)
+        values = [rows.frame, rows.identity, *rows.box.T, rows.score, rows.category, unused, unused]
+        write_table(folder / f"{name}.txt", values)
+
+
+class VisDrone2018(VisDrone):
+    """Up to toolkit 1.0.1. A region covers itself and so vanishes from the cleaned truth, and output in it counts."""
+
+    rules = replace(VisDrone.rules, name="visdrone2018")
+    regions_come_from_cleaned_truth = True
+
+
+def _read(path: Path) -> tuple[Table, Rows, BoolArray]:
+    table = Table(path, LAYOUT)
+    rows = columns.box_rows(table, columns.class_numbers(table, 7))
+    return table, rows, table.leave_out(rows.frame == 0, "on frame 0, as VisDrone's toolkit does")
+
+
+def _regions(rows: Rows, source: Source) -> IgnoredRegions | None:
+    marked = rows[np.isin(rows.category, REGION_CLASSES)]
+    if not len(marked):
+        return None
+    if source.frames is None:
+        raise InputError(
+            f"{source.truth}: its ignored regions need the image size. "
+            f"Put at least the first frame in sequences/{source.name}/, or name the frames with --frames."
+        )
+    box = np.maximum(round_half_away(marked.box), 1.0)
+    edges = np.hstack([box[:, :2], box[:, :2] + box[:, 2:]])
+    return IgnoredRegions(edges, marked.frame, source.frames.size, raise_to_one=True)

@@ -1,0 +1,1 @@
+"""Counts per sequence, and figures from summed counts."""

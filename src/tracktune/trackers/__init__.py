@@ -1,0 +1,1 @@
+"""The trackers, and the stages that they share."""

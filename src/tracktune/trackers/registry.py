@@ -1,0 +1,128 @@
+"""Finds a tracker by name, and tells which version of its code that is."""
+
+import functools
+import importlib
+import importlib.metadata
+import inspect
+import sys
+import types
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracktune.core.content import digest, digest_files, digest_source
+from tracktune.core.errors import InputError, suggest
+from tracktune.core.files import read_text
+from tracktune.trackers.base import Tracker
+from tracktune.trackers.plugin import Plugin, PluginTracker
+
+BUILT_IN = {
+    "iou": "tracktune.trackers.iou:Iou",
+    "viou": "tracktune.trackers.viou:Viou",
+    "tpm": "tracktune.trackers.tpm:Tpm",
+    "motion": "tracktune.trackers.motion:Motion",
+}
+ROBOFLOW = {
+    "sort": "tracktune.trackers.roboflow:Sort",
+    "bytetrack": "tracktune.trackers.roboflow:ByteTrack",
+    "ocsort": "tracktune.trackers.roboflow:OcSort",
+}
+
+
+@dataclass(frozen=True)
+class TrackerRef:
+    """Enough to load a tracker in another process, or on another machine."""
+
+    name: str
+    """As a config has it, with a file's path made absolute."""
+    source: str | None = None
+    """The text of a plug-in file, which travels with each task."""
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.name not in BUILT_IN
+
+    @property
+    def file(self) -> Path | None:
+        return None if self.source is None else Path(self.name.rpartition(":")[0])
+
+    def load(self) -> Tracker:
+        return _load(self)
+
+    def code_version(self) -> str:
+        own = digest_source("core", "metrics", "trackers", "pipeline")
+        tracker = self.load()
+        if not isinstance(tracker, PluginTracker):
+            return digest(own, self.name)
+        return digest(own, self.name.rpartition(":")[2], self.source, _code_behind(tracker.plugin, self.file))
+
+
+def find_tracker(name: str, folder: Path = Path()) -> TrackerRef:
+    """A plug-in file is looked for relative to `folder`."""
+    module, colon, attribute = name.rpartition(":")
+    if not colon and name not in BUILT_IN | ROBOFLOW:
+        hint = suggest(name, BUILT_IN | ROBOFLOW)
+        raise InputError(f"{name} is not a tracker. {hint} A plug-in is package.module:Name or file.py:Name.")
+    reference = TrackerRef(name)
+    if module.endswith(".py"):
+        path = (folder / Path(module).expanduser()).resolve()
+        reference = TrackerRef(f"{path}:{attribute}", read_text(path))
+    reference.load()
+    return reference
+
+
+@functools.cache
+def _load(reference: TrackerRef) -> Tracker:
+    module_name, _, attribute = (BUILT_IN | ROBOFLOW).get(reference.name, reference.name).rpartition(":")
+    try:
+        module = importlib.import_module(module_name) if reference.source is None else _execute(reference)
+    except Exception as error:  # anything can come out of a user's code
+        hint = " Install tracktune with its `roboflow` extra." if reference.name in ROBOFLOW else ""
+        raise InputError(f"{reference.name} cannot be loaded: {type(error).__name__}: {error}.{hint}") from error
+    found = getattr(module, attribute, None)
+    if found is None:
+        classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
+        raise InputError(f"{module_name} has no {attribute}. {suggest(attribute, classes)}")
+    if not reference.is_plugin:
+        tracker: Tracker = found()
+        return tracker
+    if not (inspect.isclass(found) and issubclass(found, Plugin)) or inspect.isabstract(found):
+        raise InputError(f"{reference.name} must be a subclass of tracktune.Plugin that has an `update` method.")
+    return PluginTracker(found)
+
+
+def _execute(reference: TrackerRef) -> types.ModuleType:
+    assert reference.file is not None
+    assert reference.source is not None
+    module = types.ModuleType(f"tracktune_plugin_{digest(reference.name, reference.source)}")
+    module.__file__ = str(reference.file)
+    sys.modules[module.__name__] = module
+    if str(reference.file.parent) not in sys.path:
+        sys.path.append(str(reference.file.parent))
+    exec(compile(reference.source, reference.file, "exec"), vars(module))  # noqa: S102
+    return module
+
+
+def _code_behind(plugin: type[Plugin], file: Path | None) -> str:
+    """The user's own Python files that a plug-in may use, and the versions of the packages that it imports."""
+    module = sys.modules[plugin.__module__]
+    top = sys.modules.get(plugin.__module__.partition(".")[0], module)
+    files = {path for folder in getattr(top, "__path__", ()) for path in Path(folder).rglob("*.py")}
+    if file is None and module.__file__:
+        files.add(Path(module.__file__))
+    files |= set(local_imports(file or Path(module.__file__ or "")))
+    names = (value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None) for value in vars(module).values())
+    owners = importlib.metadata.packages_distributions()
+    packages = sorted({each for name in names if isinstance(name, str) for each in owners.get(name.partition(".")[0], ())})
+    return digest(digest_files(sorted(files)), [(name, importlib.metadata.version(name)) for name in packages])
+
+
+def local_imports(file: Path) -> list[Path]:
+    """The files beside a plug-in, or in packages beside it, that it imports, directly or not."""
+    import modulefinder
+
+    if file.suffix != ".py" or not file.is_file() or "site-packages" in file.parts:
+        return []
+    finder = modulefinder.ModuleFinder(path=[str(file.parent)])
+    finder.run_script(str(file))
+    found = (getattr(module, "__file__", None) for module in finder.modules.values())
+    return sorted({Path(path) for path in found if path} - {file})
