@@ -47,6 +47,10 @@ def select(scene: Scene, params: Params, floor: float | None) -> IntArray:
     return ints(np.flatnonzero(chosen))
 
 
+def needs_image_size(params: Params) -> bool:
+    return isinstance(params, SelectParams) and params.y_h is None and len({params.th_l, params.th_h} - {None}) == 2
+
+
 def depth_thresholds(sequence: Sequence, params: SelectParams) -> FloatArray:
     """Eq. 1 of Yuan et al. The row that is higher in the image always gets th_l, whichever of the two it is."""
     given = [threshold for threshold in (params.th_l, params.th_h) if threshold is not None]

@@ -1,0 +1,1 @@
+"""Searches: spec, proposals (Optuna), execution (Ray), stored counts, logging (MLflow) and reports."""

@@ -1,0 +1,159 @@
+"""`search`: from a spec to a finished, logged search."""
+
+import logging
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tracktune import __version__
+from tracktune.core.errors import TracktuneError
+from tracktune.core.files import write_text
+from tracktune.pipeline.documents import to_yaml
+from tracktune.search.plan import Plan, make_plan
+from tracktune.search.record import RECORD, REPORT, SPEC, TABLE, Record, SearchResult
+from tracktune.search.scheduler import Scheduler
+from tracktune.search.spec import DatasetSpec, Spec, checked, load_spec
+from tracktune.search.store import Store
+from tracktune.search.study import StudyRun
+from tracktune.search.tables import write_table
+from tracktune.trackers.params import Values
+
+log = logging.getLogger(__name__)
+
+PROGRESS_EVERY_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class BestSoFar:
+    label: str
+    detector: str
+    objective: str
+    value: float
+    params: Values
+    """The ones that are searched."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    points: int
+    total: int
+    share: float
+    """Of the whole search, by points or by its time budget."""
+    best: list[BestSoFar]
+
+
+def effective_spec(path: Path, overrides: dict[str, Any]) -> Spec:
+    """The spec, with the command line's choice of data in the place of its own."""
+    spec = load_spec(path)
+    given = {key: str(value) if isinstance(value, Path) else value for key, value in overrides.items() if value not in (None, (), [])}
+    chosen = checked(DatasetSpec, given, "The data options").relative_to(Path())
+    return spec.model_copy(update={"dataset": spec.dataset.model_copy(update={key: getattr(chosen, key) for key in given})})
+
+
+def run_search(
+    spec: Path | str,
+    *,
+    labels: tuple[str, ...] = (),
+    skip_missing: bool = False,
+    store: Path | str | None = None,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+    **dataset: Any,
+) -> SearchResult:
+    """Run a search, or what is missing of it. `dataset` overrides keys of the spec's `dataset`, such as `path`.
+
+    `workers=0` keeps all work in this process, and any other number starts a local Ray of that size. By default a
+    search starts here, and moves to a local Ray on all cores as soon as it proves long enough to gain from that.
+    """
+    plan = make_plan(effective_spec(Path(spec), dataset), Path(spec), labels, skip_missing)
+    archive, identity = Store(store), plan.identity()
+    archive.create()
+    with_frames = [each for study in plan.studies if study.needs_frames for each in (*study.testbed.sequences, *study.validation)]
+    for sequence in with_frames:
+        sequence.pixels().verify(sequence.length, archive.cache)
+    folder = archive.search_folder(plan.spec.name, identity)
+
+    from tracktune.search.logbook.live import LiveLog
+
+    with archive.exclusive(folder), LiveLog(archive, plan.spec.name, identity) as live:
+        draft = folder / "draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        with archive.counts() as counts, Scheduler(counts, archive.cache, workers, ray_address) as scheduler:
+            scheduler.with_frames = with_frames
+            record = _search(plan, identity, draft, scheduler, [live.progress, *([on_progress] if on_progress else [])])
+        record.mlflow_run = live.run_id
+        return live.publish(_complete(SearchResult(record, draft), plan, folder))
+
+
+def _search(plan: Plan, identity: str, draft: Path, scheduler: Scheduler, listeners: list[Callable[[Progress], None]]) -> Record:
+    runs = [StudyRun(study, plan, draft, number) for number, study in enumerate(plan.studies)]
+    started, reported = time.monotonic(), 0.0
+
+    def tick(force: bool = False) -> None:
+        nonlocal reported
+        if force or time.monotonic() - reported > PROGRESS_EVERY_SECONDS:
+            reported = time.monotonic()
+            progress = _progress(plan, runs, reported - started)
+            for listener in listeners:
+                listener(progress)
+
+    with ExitStack() as stack:
+        for run in runs:
+            stack.callback(run.writer.abandon)
+        scheduler.on_tick = tick
+        try:
+            scheduler.run([campaign for run in runs for campaign in run.campaigns])
+        finally:
+            tick(force=True)
+        studies, winners, tables = zip(*(run.conclude(scheduler) for run in runs), strict=True)
+    if not any(winners):
+        raise TracktuneError(f"Every trial failed, the defaults too. The first: {studies[0].failures[0].cause}")
+    write_table(draft / TABLE, list(tables))
+    return Record(
+        id=identity,
+        name=plan.spec.name,
+        version=__version__,
+        finished=time.time(),
+        rules=plan.rules.name,
+        dataset=plan.spec.dataset,
+        objectives=list(plan.objectives),
+        folds=plan.spec.folds,
+        skipped=plan.skipped,
+        studies=list(studies),
+        best=[winner for each in winners for winner in each],
+    )
+
+
+def _progress(plan: Plan, runs: list[StudyRun], seconds: float) -> Progress:
+    campaigns = [campaign for run in runs for campaign in run.campaigns]
+    done = sum(each.trials_done * each.points_per_trial for each in campaigns)
+    total = sum(each.trials * each.points_per_trial for each in campaigns)
+    budget = plan.spec.sampler and plan.spec.sampler.seconds
+    best = []
+    for run in runs:
+        if leader := run.campaign.leaders[0]:
+            study = run.study
+            params = {name: getattr(leader.params, name) for name in study.space.ranges if name not in study.space.pinned}
+            best.append(BestSoFar(study.label, study.detector, plan.objectives[0].title, leader.value, params))
+    return Progress(done, total, min(1.0, max(done / total, seconds / budget if budget else 0.0)), best)
+
+
+def _complete(draft: SearchResult, plan: Plan, folder: Path) -> SearchResult:
+    """Move the draft into place. The record goes last, since it is what makes a search exist."""
+    from tracktune.search.logbook.live import mark_unlogged
+    from tracktune.search.report.html import html_report
+
+    write_text(draft.folder / SPEC, to_yaml(plan.spec.model_dump(mode="json", exclude_defaults=True)))
+    write_text(draft.folder / REPORT, html_report(draft, draft.best))
+    write_text(draft.folder / RECORD, draft.record.model_dump_json(indent=1))
+    mark_unlogged(folder)
+    for path in sorted(draft.folder.iterdir(), key=lambda path: path.name == RECORD):
+        path.replace(folder / path.name)
+    draft.folder.rmdir()
+    return SearchResult(draft.record, folder)
