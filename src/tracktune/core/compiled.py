@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -25,6 +26,16 @@ def inner(function: Function) -> Function:
     It counts no references, which in a hot loop would cost more than the work itself.
     """
     return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)
+
+
+@contextlib.contextmanager
+def stopwatch() -> Iterator[Callable[[], float]]:
+    """Yields a function that gives, after the block, its seconds without those spent compiling or loading kernels."""
+    started, compiling = time.perf_counter(), list[float]()
+    events: Any = numba.core.event
+    with events.install_timer("numba:compiler_lock", compiling.append):
+        yield lambda: max(ended - started - sum(compiling), 1e-9)
+    ended = time.perf_counter()
 
 
 def _cache_folder(function: Callable[..., Any]) -> Path:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tracktune import __version__
+
 PACKAGE_ROOT = Path(__file__).parent.parent
 
 
@@ -35,3 +37,8 @@ def digest_files(paths: Iterable[Path]) -> str:
 def digest_source(*packages: str) -> str:
     """The digest of the source of some of tracktune's own packages."""
     return digest_files(path for name in packages for path in sorted((PACKAGE_ROOT / name).rglob("*.py")))
+
+
+def release() -> str:
+    """Equal only for installations that run the very same code."""
+    return f"{__version__} (code {digest_source('.')[:8]})"

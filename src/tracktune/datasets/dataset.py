@@ -1,7 +1,6 @@
 """Opens a folder of data: tells its format, chooses its sequences and reads them."""
 
 import logging
-import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,7 +29,9 @@ LAYOUT_HINT = (
     "Expected NAME/gt/gt.txt and NAME/det/det.txt, or gt/NAME.txt and det/NAME.txt, or a benchmark's own layout."
 )
 # Five or nine numbers, then a run-length code.
-MASK_ROW = re.compile(rb"^(?:[-\d.e+]+[ \t,]+){5}(?:(?:[-\d.e+]+[ \t,]+){4})?(?=\S*[<-df-o])[0-o]{4,}\r?$", re.MULTILINE)
+MASK_ROW = re.compile(
+    rb"^(?:[-\d.e+]+[ \t,]+){5}(?:(?:[-\d.e+]+[ \t,]+){4})?(?=\S*[<-df-o])[0-o]{4,}\r?$", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Dataset:
     def _with_frames(self, sources: list[Source]) -> list[Source]:
         if self.data.frames is None:
             return sources
-        pattern = os.path.expanduser(self.data.frames)
+        pattern = str(Path(self.data.frames).expanduser())
         if "{sequence}" not in pattern and len({source.name for source in sources}) > 1:
             raise InputError(
                 f"{pattern} cannot be the frames of several sequences. "
@@ -98,7 +99,9 @@ class Dataset:
         for source in sources:
             paths = [Path(pattern.replace("{sequence}", name)) for name in (source.title, source.name)]
             path = next((path for path in paths if path.exists()), paths[-1])
-            placed.append(replace(source, frames=open_frames(path) if path.exists() or not self._skip_missing else None))
+            placed.append(
+                replace(source, frames=open_frames(path) if path.exists() or not self._skip_missing else None)
+            )
         return placed
 
     def load(self, with_truth: bool = True) -> list[Sequence]:
@@ -111,6 +114,12 @@ class Dataset:
             files.append(Files(source, truth, self.format.read_detections(source.detections), source.detections))
         return self._finish(files, with_truth)
 
+    def load_truth(self) -> list[Sequence]:
+        """The chosen sequences without detections."""
+        return self._finish(
+            [Files(each, self._truth(each), Rows.empty(), each.detections) for each in self.sources], True
+        )
+
     def load_results(self, paths: dict[Source, Path], with_truth: bool = True) -> list[Sequence]:
         """Sequences whose `detections` are the rows of result files."""
         files = []
@@ -118,7 +127,9 @@ class Dataset:
             truth = self._truth(source) if with_truth else None
             # The detections matter only where they settle the length or the first frame.
             settled = source.length and not (truth and len(truth.rows) and truth.rows.frame[0] == 0)
-            beside = None if settled or not source.detections.is_file() else self.format.read_detections(source.detections)
+            beside = (
+                None if settled or not source.detections.is_file() else self.format.read_detections(source.detections)
+            )
             files.append(Files(source, truth, self.format.read_results(path), path, beside))
         return self._finish(files, with_truth)
 
@@ -153,7 +164,9 @@ def _find(root: Path, name: str | None) -> tuple[type[Format], list[Source]]:
     if name is not None and name not in FORMATS:
         raise InputError(f"{name} is not a format. {suggest(name, FORMATS)}")
     if not root.is_dir():
-        raise InputError(f"{root}: {'this is a file; name the folder of the data' if root.exists() else 'no such folder'}.")
+        raise InputError(
+            f"{root}: {'this is a file; name the folder of the data' if root.exists() else 'no such folder'}."
+        )
     kind = FORMATS[name] if name else _tell_format(root)
     sources = kind.find(root)
     if not sources:

@@ -53,7 +53,9 @@ class Detrac(Mot15):
                 frames = find_frames(*(folder / name for folder in folders))
                 path = paths.get(name, root / detector / f"{name}_Det_{detector}.txt")
                 title = title_of(name, detector)
-                sources.append(Source(name, title, detector, truths.get(name), path, frames, size=IMAGE_SIZE, rate=25.0))
+                sources.append(
+                    Source(name, title, detector, truths.get(name), path, frames, size=IMAGE_SIZE, rate=25.0)
+                )
         return sources
 
     def read_truth(self, path: Path, source: Source) -> Truth:

@@ -36,10 +36,14 @@ def _sequence_folder(folder: Path) -> Source:
     info = _read_info(path) if path else {}
     videos = [Video(video) for video in entries(folder) if video.suffix.lower() in VIDEO_SUFFIXES]
     frames = find_frames(folder / info.get("imdir", "img1")) or (videos[0] if len(videos) == 1 else None)
-    length, width, height, rate = (_positive(path, info, key) for key in ("seqLength", "imWidth", "imHeight", "frameRate"))
+    length, width, height, rate = (
+        _positive(path, info, key) for key in ("seqLength", "imWidth", "imHeight", "frameRate")
+    )
     size = (int(width), int(height)) if width and height else None
     truth = existing(folder / "gt/gt.txt")
-    return Source(name, title, detector, truth, folder / "det/det.txt", frames, path, int(length or 0) or None, size, rate)
+    return Source(
+        name, title, detector, truth, folder / "det/det.txt", frames, path, int(length or 0) or None, size, rate
+    )
 
 
 def _read_info(path: Path) -> dict[str, str]:

@@ -84,7 +84,9 @@ class Mot17(Format):
 
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
         unused = np.full(len(rows), NONE)
-        write_table(folder / f"{name}.txt", [rows.frame, rows.identity, *rows.box.T, rows.score, unused, unused, unused])
+        write_table(
+            folder / f"{name}.txt", [rows.frame, rows.identity, *rows.box.T, rows.score, unused, unused, unused]
+        )
 
 
 class Mot15(Mot17):

@@ -75,7 +75,9 @@ class Table:
     def leave_out(self, unwanted: BoolArray, what: str) -> BoolArray:
         """Say how many rows are left out, and return the others."""
         if unwanted.any():
-            log.warning("%s: left out %s %s.", self.path, f"{unwanted.sum():,} row{'s' * int(unwanted.sum() > 1)}", what)
+            log.warning(
+                "%s: left out %s %s.", self.path, f"{unwanted.sum():,} row{'s' * int(unwanted.sum() > 1)}", what
+            )
         return ~unwanted
 
     @cached_property
@@ -98,7 +100,9 @@ class Table:
 
     def _check_heading(self, number: int, line: str, separator: str) -> None:
         names = [name.lower().strip("<> ").replace(" ", "_") for name in _split(line, separator or _separator(line))]
-        meanings = [next((key for key, words in COLUMN_NAMES.items() if re.fullmatch(words, name)), "") for name in names]
+        meanings = [
+            next((key for key, words in COLUMN_NAMES.items() if re.fullmatch(words, name)), "") for name in names
+        ]
         if not separator and "frame" not in meanings:
             raise InputError(f"{self.path}, line {number}: expected numbers ({self.layout}), not {line[:60]!r}.")
         if sum(map(bool, meanings)) < 3:
@@ -188,7 +192,9 @@ def _separator(line: str, layout: Layout | None = None) -> str:
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.split()
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(separator)
+    cells = (
+        next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(separator)
+    )
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()

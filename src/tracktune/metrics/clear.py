@@ -6,8 +6,8 @@ import numpy as np
 
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray
 from tracktune.core.assignment import PAIR_BONUS, Solver, assign, new_solver
-from tracktune.core.indexing import counting, unset
 from tracktune.core.compiled import inner, kernel
+from tracktune.core.indexing import counting, unset
 from tracktune.core.overlaps import Graph
 from tracktune.core.rules import Matching, Rules
 from tracktune.metrics.counts import FN, FP, FRAG, IDSW, ML, MT, OBJECTS, OVERLAP, PT, TP

@@ -9,10 +9,10 @@ import numpy as np
 
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, IntArray
 from tracktune.core.assignment import Solver, assign, new_solver
-from tracktune.core.indexing import frame_end, grown, unset
 from tracktune.core.compiled import inner, kernel
-from tracktune.metrics.output import Objects, Output
+from tracktune.core.indexing import frame_end, grown, unset
 from tracktune.core.overlaps import Graph
+from tracktune.metrics.output import Objects, Output
 
 REMEMBERED_ROWS = 8
 """For groups up to this size, each subset of the rows is solved once."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from tracktune.core.arrays import NONE, BoolArray, FloatArray
 from tracktune.core.assignment import assign, new_solver
-from tracktune.core.indexing import counting, grouped
 from tracktune.core.compiled import inner, kernel
+from tracktune.core.indexing import counting, grouped
 from tracktune.core.overlaps import Graph
 from tracktune.metrics.counts import IDTP
 from tracktune.metrics.output import Objects

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, floats, ints
-from tracktune.core.indexing import unset
 from tracktune.core.compiled import inner, kernel
+from tracktune.core.indexing import unset
 from tracktune.core.tracks import Tracks
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracktune.core.arrays import NONE, AnyArray
-from tracktune.core.indexing import frame_end, unset
 from tracktune.core.compiled import inner, kernel
+from tracktune.core.indexing import frame_end, unset
 from tracktune.core.overlaps import Graph
 from tracktune.metrics.output import Objects, Output
 
@@ -83,7 +83,9 @@ def _carry_spells_back(contacts: AnyArray) -> None:
 
 
 @inner
-def _pick_offers(contacts: AnyArray, new: float, object_ended: AnyArray, track_ended: AnyArray, offers: AnyArray) -> int:
+def _pick_offers(
+    contacts: AnyArray, new: float, object_ended: AnyArray, track_ended: AnyArray, offers: AnyArray
+) -> int:
     """The `ended` arrays hold the latest even and the latest odd frame on which a spell ended."""
     count = 0
     for index in range(len(contacts)):

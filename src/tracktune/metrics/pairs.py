@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracktune.core.arrays import NONE, IntArray
-from tracktune.core.indexing import grouped, unset
 from tracktune.core.compiled import kernel
+from tracktune.core.indexing import grouped, unset
 from tracktune.core.overlaps import Graph
 from tracktune.metrics.output import Objects, Output
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tracktune.core.arrays import EPSILON, NONE, AnyArray, BoolArray, FloatArray, IntArray, ints, ranks
-from tracktune.core.indexing import unset
 from tracktune.core.compiled import kernel
 from tracktune.core.errors import InputError
+from tracktune.core.indexing import unset
 from tracktune.core.overlaps import ANY_OVERLAP, Graph, box_overlaps, stack
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence, Truth

@@ -65,7 +65,9 @@ def evaluate(
     return Evaluation(dataset.rules, figures(total, dataset.rules), sequences, [output for output, _ in scored])
 
 
-def _score_config(dataset: Dataset, source: "ConfigLike", store: Path | str | None) -> Iterator[tuple[Output, FloatArray]]:
+def _score_config(
+    dataset: Dataset, source: "ConfigLike", store: Path | str | None
+) -> Iterator[tuple[Output, FloatArray]]:
     from tracktune.pipeline.config import load_config
     from tracktune.pipeline.runner import Runner
     from tracktune.pipeline.tracking import check_runnable, store_cache

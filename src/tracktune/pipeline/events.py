@@ -49,7 +49,11 @@ def switches(sequence: Sequence, tracks: Tracks) -> list[Switch]:
 
 
 def verdicts(sequence: Sequence, tracks: Tracks) -> Verdicts:
-    missed, false_positive, switched = Rows.empty(), np.zeros(len(tracks.frame), bool), np.zeros(len(tracks.frame), bool)
+    missed, false_positive, switched = (
+        Rows.empty(),
+        np.zeros(len(tracks.frame), bool),
+        np.zeros(len(tracks.frame), bool),
+    )
 
     def place(owner: AnyArray, frame: IntArray) -> AnyArray:
         return owner.astype(np.int64) * sequence.length + frame

@@ -79,4 +79,6 @@ class Masker:
         assert made.mask is not None
         made = replace(made, box=masks.bounding_boxes(made.mask))
         source = np.where(own, len(self.detections) + np.cumsum(own & visible) - 1, tracks.source)
-        return replace(tracks, source=ints(source), made=made, made_from=np.full(len(made), NONE, np.int32)).only_rows(visible)
+        return replace(tracks, source=ints(source), made=made, made_from=np.full(len(made), NONE, np.int32)).only_rows(
+            visible
+        )

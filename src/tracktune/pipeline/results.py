@@ -44,7 +44,9 @@ def find_results(dataset: Dataset, results: Path) -> dict[Source, Path]:
 def _result_file(dataset: Dataset, source: Source, results: Path) -> Path | None:
     names = (dataset.format.result_name(source), source.name)
     folders = (results / source.detector, results, results / "data")
-    return next((path for name in names for folder in folders if (path := dataset.format.find_results(folder, name))), None)
+    return next(
+        (path for name in names for folder in folders if (path := dataset.format.find_results(folder, name))), None
+    )
 
 
 def threshold_folders(dataset: Dataset, results: Path) -> list[Path]:

@@ -2,14 +2,21 @@
 
 import logging
 import os
-import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from tracktune.core.arrays import AnyArray
 from tracktune.core.cache import Cache
+from tracktune.core.compiled import stopwatch
 from tracktune.core.errors import InputError
+from tracktune.core.frames import open_frames
 from tracktune.core.rows import Rows
+from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
+from tracktune.datasets.columns import BOX_COLUMNS, MAX_FRAME, frame_order
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.pipeline.config import Config, ConfigLike, load_config
 from tracktune.pipeline.runner import Runner
@@ -17,7 +24,7 @@ from tracktune.pipeline.runner import Runner
 log = logging.getLogger(__name__)
 
 STORE_VARIABLE = "TRACKTUNE_STORE"
-WARM_UP_ROWS = 50
+SIDES = BOX_COLUMNS[2:]
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Tracked:
     sequences: int
     frames: int
     seconds: float
-    """Spent tracking, without reading and writing files."""
+    """Spent tracking, without loading compiled code, or reading and writing files."""
 
     @property
     def frames_per_second(self) -> float:
@@ -52,21 +59,19 @@ def check_runnable(config: Config, sequences: list[Sequence]) -> None:
         log.warning("The %s protocol sweeps sigma_l, so the config's value is not used.", sequences[0].rules.name)
 
 
-def track(config: ConfigLike, data: Data | Path | str, output: Path | str, *, store: Path | str | None = None) -> Tracked:
+def track(
+    config: ConfigLike, data: Data | Path | str, output: Path | str, *, store: Path | str | None = None
+) -> Tracked:
     """Write result files in the benchmark's own format. The data needs no truth."""
     config, dataset, output = load_config(config), Dataset(data), Path(output)
     sequences, tracker = dataset.load(with_truth=False), config.tracker.load()
     check_runnable(config, sequences)
     _refuse_to_overwrite_data(dataset, output)
-    if not config.tracker.is_plugin and not tracker.needs_frames(config.params):
-        # Loading compiled code is not tracking, and would swamp the speed that is reported.
-        first_rows = sequences[0].detections[sequences[0].detections.frame.argsort(kind="stable")[:WARM_UP_ROWS]]
-        Runner(replace(sequences[0], detections=first_rows), Cache()).track(tracker, config.params)
     frames, seconds = 0, 0.0
     for source, sequence in zip(dataset.sources, sequences, strict=True):
-        started = time.perf_counter()
-        outputs = Runner(sequence, store_cache(store)).track(tracker, config.params)
-        spent = time.perf_counter() - started
+        with stopwatch() as elapsed:
+            outputs = Runner(sequence, store_cache(store)).track(tracker, config.params)
+        spent = elapsed()
         frames, seconds = frames + sequence.length * len(outputs), seconds + spent
         name = dataset.format.result_name(source)
         folder = output / source.detector if name != source.title and len(dataset.detectors) > 1 else output
@@ -77,9 +82,58 @@ def track(config: ConfigLike, data: Data | Path | str, output: Path | str, *, st
     return Tracked(output, len(sequences), frames, seconds)
 
 
+def track_detections(
+    config: ConfigLike, detections: Any, *, size: tuple[int, int] | None = None, frames: Path | str | None = None
+) -> dict[str, AnyArray]:
+    """Track one sequence in memory.
+
+    `detections` is a DataFrame or a dict of arrays with frame, left, top, width, height, score and, if there are any,
+    class. The result has the same columns and id. With `frames`, frame 1 is the first image.
+    """
+    config = load_config(config)
+    rows = _rows_of(detections)
+    first = 1 if frames else int(rows.frame.min(initial=1))
+    if rows.frame.min(initial=first) < first:
+        raise InputError("The detections start at frame 0, but with `frames` they must count from 1.")
+    pixels = open_frames(Path(frames)) if frames else None
+    length = int(rows.frame.max(initial=first)) - first + 1
+    sequence = Sequence(
+        "detections",
+        "detections",
+        "default",
+        Rules("boxes"),
+        length,
+        rows.shifted(-first),
+        size=size,
+        frames=pixels,
+        first_number=first,
+    )
+    check_runnable(config, [sequence])
+    (tracks,) = Runner(sequence, Cache()).track(config.tracker.load(), config.params)
+    found = tracks.rows(sequence.detections).shifted(first)
+    sides = dict(zip(SIDES, found.box.T, strict=True))
+    return {"frame": found.frame, "id": found.identity, **sides, "score": found.score, "class": found.category}
+
+
+def _rows_of(detections: Any) -> Rows:
+    needed = ("frame", *SIDES, "score")
+    for name in (name for name in needed if name not in detections):
+        raise InputError(f"The detections have no column {name}. They need: {', '.join(needed)}.")
+    frame, *sides, score = columns = [np.asarray(detections[name], np.float64) for name in needed]
+    for name, column in zip(needed, columns, strict=True):
+        if not np.isfinite(column).all():
+            raise InputError(f"The detections' {name} is NaN or infinite in row {np.isfinite(column).argmin()}.")
+    if (frame % 1).any() or frame.min(initial=0) < 0 or frame.max(initial=0) > MAX_FRAME:
+        raise InputError(f"The detections' frames must be whole numbers from 0 to {MAX_FRAME:,}.")
+    rows = Rows.of(frame, np.column_stack(sides), score, detections.get("class"))
+    return rows[frame_order(rows, (sides[2] > 0) & (sides[3] > 0))]
+
+
 def _refuse_to_overwrite_data(dataset: Dataset, output: Path) -> None:
     if output.is_file():
         raise InputError(f"{output} is a file. Name a folder for the results.")
-    inputs = {path.parent.resolve() for source in dataset.all_sources for path in (source.truth, source.detections) if path}
+    inputs = {
+        path.parent.resolve() for source in dataset.all_sources for path in (source.truth, source.detections) if path
+    }
     if {output.resolve(), *((output / detector).resolve() for detector in dataset.detectors)} & inputs:
         raise InputError(f"{output} holds the data's own files, which results could overwrite. Name another folder.")

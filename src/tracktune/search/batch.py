@@ -56,7 +56,10 @@ class Batch:
         tracker = self.testbed.tracker.load()
         keep = tracker.Params.names(Stage.KEEP)
         return [
-            (digest([item for item in params if item[0] not in keep], tracker.check(params)), tracker.needs_frames(params))
+            (
+                digest([item for item in params if item[0] not in keep], tracker.check(params)),
+                tracker.needs_frames(params),
+            )
             for params in self.trials
         ]
 
@@ -124,7 +127,9 @@ class Job:
     def task(self, cache: Cache) -> Task:
         batch, testbed = self.batch, self.batch.testbed
         trials = [vars(batch.trials[trial]) for trial in self.trials]
-        return Task(testbed.tracker, sequence_key(self.sequence), trials, self.keep, batch.depth, testbed.timeout, cache)
+        return Task(
+            testbed.tracker, sequence_key(self.sequence), trials, self.keep, batch.depth, testbed.timeout, cache
+        )
 
     def split(self) -> list["Job"]:
         self.batch.open_jobs += len(self.trials) - 1

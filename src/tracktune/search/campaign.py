@@ -44,7 +44,9 @@ def first_best(scores: FloatArray, points: AnyArray) -> int:
 
 
 class StudyCampaign:
-    def __init__(self, study: Study, objectives: tuple[Objective, ...], on_block: Callable[[Block], None] | None = None) -> None:
+    def __init__(
+        self, study: Study, objectives: tuple[Objective, ...], on_block: Callable[[Block], None] | None = None
+    ) -> None:
         self.study, self.testbed, self.depth, self.space = study, study.testbed, study.depth, study.space
         self.objectives, self._on_block = objectives, on_block
         self.leaders: list[Leader | None] = [None] * len(objectives)
@@ -54,7 +56,9 @@ class StudyCampaign:
         self._is_grid = study.sampler.name == "grid"
         self._proposer = Proposer(self.space, study.sampler, objectives[0].sign)
         self._included = [objective.includes(self.testbed.names) for objective in objectives]
-        self._keep_offsets = self.space.grid_offsets(self.space.keep_points) if self._is_grid else np.arange(self.points_per_trial)
+        self._keep_offsets = (
+            self.space.grid_offsets(self.space.keep_points) if self._is_grid else np.arange(self.points_per_trial)
+        )
         self._sampled_keep = [name for name in self.space.kind.names(Stage.KEEP) if name in self.space.trial_axes]
         self._keep: KeepSettings | None = None
         self._open: dict[Batch, list[Proposal]] = {}
@@ -91,7 +95,9 @@ class StudyCampaign:
                 except InputError as error:  # a plug-in may forbid combinations
                     self.failures[proposal.number] = (proposal.values, str(error))
                     continue
-                groups.setdefault(tuple(proposal.values[name] for name in self._sampled_keep), []).append((proposal, params))
+                groups.setdefault(tuple(proposal.values[name] for name in self._sampled_keep), []).append(
+                    (proposal, params)
+                )
         return [self._open_batch(members) for members in groups.values()]
 
     def _open_batch(self, members: list[tuple[Proposal, Params]]) -> Batch:
@@ -111,7 +117,9 @@ class StudyCampaign:
             self._record([proposals[trial] for trial in sound], [batch.trials[trial] for trial in sound], counts)
         if not self._open:
             for proposal in self._untold:
-                self._proposer.tell(proposal, self.scored[proposal.number][1] if proposal.number in self.scored else None)
+                self._proposer.tell(
+                    proposal, self.scored[proposal.number][1] if proposal.number in self.scored else None
+                )
             self._untold = []
 
     def _record(self, proposals: list[Proposal], trials: list[Params], counts: FloatArray) -> None:
@@ -122,10 +130,14 @@ class StudyCampaign:
         else:
             offsets = per_trial * np.array([proposal.number for proposal in proposals])
         points = (offsets[:, None] + self._keep_offsets).ravel()
-        values = [objective.of(counts, included) for objective, included in zip(self.objectives, self._included, strict=True)]
+        values = [
+            objective.of(counts, included) for objective, included in zip(self.objectives, self._included, strict=True)
+        ]
 
         steering = values[0].reshape(-1, per_trial)
-        for proposal, row, best in zip(proposals, steering, (self.objectives[0].sign * steering).argmax(axis=1), strict=True):
+        for proposal, row, best in zip(
+            proposals, steering, (self.objectives[0].sign * steering).argmax(axis=1), strict=True
+        ):
             self.scored[proposal.number] = (proposal.values | self.space.keep_points[best], float(row[best]))
         for number, (objective, leader) in enumerate(zip(self.objectives, self.leaders, strict=True)):
             at = first_best(objective.sign * values[number], points)

@@ -60,7 +60,11 @@ def range_warnings(study: StudyRecord, table: pyarrow.Table) -> Iterator[str]:
         yield f"The ranges keep nothing: no point has any output. The scores run from {edges[0]:g} to {edges[-1]:g}."
         return
     codes = {name: value_codes(table[name]) for name in study.searched}
-    results = [table[name].to_numpy().astype(np.float64) for name in ("FP", "FN", "IDSW", "MOTP", "PR-MOTA") if name in table.column_names]
+    results = [
+        table[name].to_numpy().astype(np.float64)
+        for name in ("FP", "FN", "IDSW", "MOTP", "PR-MOTA")
+        if name in table.column_names
+    ]
     outcome = _mixed([each.view(np.uint64) for each in results], len(table))
     for name, (code, values) in codes.items():
         others = _mixed([other for key, (other, _) in codes.items() if key != name], len(table))

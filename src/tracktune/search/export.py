@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from tracktune.core.errors import InputError, TracktuneError, listing
-from tracktune.core.files import read_text, write_text
+from tracktune.core.files import write_text
 from tracktune.pipeline.documents import to_yaml
 from tracktune.pipeline.runner import Runner
 from tracktune.search.finished import choose_objective, choose_studies, open_search, original_data, winners
 from tracktune.search.record import SearchResult, StudyRecord, Winner
 from tracktune.search.store import Store
+from tracktune.trackers.registry import TrackerRef
 
 log = logging.getLogger(__name__)
 
@@ -89,17 +90,18 @@ def _second_opinion(result: SearchResult, winner: Winner, store: Store) -> dict[
     from tracktune.pipeline.second_opinion import ask_motmetrics
 
     log.info("Scoring the winner again with motmetrics.")
-    opinion = ask_motmetrics([(each, Runner(each, store.cache).track(tracker, params)[0]) for each in testbed.sequences])
+    opinion = ask_motmetrics(
+        [(each, Runner(each, store.cache).track(tracker, params)[0]) for each in testbed.sequences]
+    )
     opinion.check(winner.metrics)
     return {"status": "agrees", **opinion.metrics, "tolerance": opinion.tolerance}
 
 
 def _reachable_tracker(study: StudyRecord, config: Path) -> str:
     """If the plug-in file that was searched is not here, or has changed, that version is written beside the config."""
-    file, _, attribute = study.tracker.rpartition(":")
-    if study.tracker_source is None or (Path(file).is_file() and read_text(Path(file)) == study.tracker_source):
+    tracker = TrackerRef(study.tracker, study.tracker_files)
+    if tracker.file is None or tracker.is_unchanged():
         return study.tracker
-    copy = config.with_name(f"{Path(file).stem}_{study.code_version[:8]}.py")
-    write_text(copy, study.tracker_source)
-    log.warning("Wrote the plug-in, as it was searched, to %s.", copy)
-    return f"{copy.name}:{attribute}"
+    folder = config.with_name(f"{tracker.file.stem}_{study.code_version[:8]}")
+    log.warning("Wrote the plug-in, as it was searched, to %s.", folder)
+    return tracker.copy_to(folder).removeprefix(f"{folder.parent}/")

@@ -40,8 +40,10 @@ def open_search(name: str, store: Store, with_tables: bool = True) -> Iterator[S
         found = local
         if os.environ.get("MLFLOW_TRACKING_URI"):
             from tracktune.search.logbook.client import Logbook, Unreachable
+            from tracktune.search.logbook.live import sync
 
             try:
+                sync(store.folder)
                 newer_than = local.record.finished if local else 0.0
                 found = Logbook(store).download(name, Path(folder), newer_than, with_tables) or local
             except Unreachable as error:
@@ -78,7 +80,9 @@ def choose_studies(result: SearchResult, label: str | None, detector: str | None
     return studies
 
 
-def winners(result: SearchResult, studies: list[StudyRecord], objective: Objective | None, store: Store) -> list[Winner]:
+def winners(
+    result: SearchResult, studies: list[StudyRecord], objective: Objective | None, store: Store
+) -> list[Winner]:
     """The recorded winners, or those of a new objective, from the stored counts."""
     if objective is None or objective in result.record.objectives:
         return [
@@ -91,7 +95,9 @@ def winners(result: SearchResult, studies: list[StudyRecord], objective: Objecti
 
 
 def _rank_anew(result: SearchResult, study: StudyRecord, objective: Objective, store: Store) -> Winner | None:
-    table = read_rows(result.table, study.label, study.detector) if study.points else None
+    if not study.points:
+        return None
+    table = read_rows(result.table, study.label, study.detector)
     judge = Judge(study, result.rules, result.folder, table, result.record.folds)
     with ExitStack() as stack:
         try:
@@ -109,13 +115,15 @@ def _rank_anew(result: SearchResult, study: StudyRecord, objective: Objective, s
 def original_data(result: SearchResult, study: StudyRecord) -> tuple[Testbed, list[Sequence]]:
     """The study's tracker, sequences and validation sequences, if they are here and unchanged."""
     titles = [*(title for _, title in study.sequences), *study.validation]
-    data = replace(result.record.dataset.data(), format=result.record.rules, detectors=(study.detector,), sequences=tuple(titles))
+    data = replace(
+        result.record.dataset.data(), format=result.record.rules, detectors=(study.detector,), sequences=tuple(titles)
+    )
     loaded = {sequence.title: sequence for sequence in Dataset(data).load()}
     sequences = [loaded[title] for title in titles]
     if data_fingerprint(sequences) != study.fingerprint:
         raise InputError(f"the data in {data.path} has changed since the search ({listing(titles, 3)}).")
     tracker = find_tracker(study.tracker)
-    if tracker.is_plugin and tracker.source != study.tracker_source:
+    if tracker.files != study.tracker_files:
         raise InputError(f"{tracker.file} has changed since the search.")
     if study.frames and study.frames != frames_fingerprint(sequences):
         raise InputError("the frames have changed since the search.")

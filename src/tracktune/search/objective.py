@@ -60,7 +60,9 @@ class Objective(Section):
 
     def check(self, rules: Rules) -> None:
         if self.metric not in metric_names(rules):
-            raise InputError(f"The {rules.name} rules have no {self.metric}. Choose from: {listing(metric_names(rules), 40)}.")
+            raise InputError(
+                f"The {rules.name} rules have no {self.metric}. Choose from: {listing(metric_names(rules), 40)}."
+            )
 
     def includes(self, sequences: Iterable[tuple[str, str]]) -> BoolArray:
         """For sequences given by name and title."""

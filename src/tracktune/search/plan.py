@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from tracktune.core.arrays import FloatArray
 from tracktune.core.content import digest
@@ -39,7 +40,7 @@ class Published(Section):
     detector: str | None = None
     objective: str | None = None
     source: str = ""
-    metrics: dict[str, float] = {}  # noqa: RUF012
+    metrics: dict[str, int | float] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ class Study:
         """The baseline, and a setting for each listed value: between them they need whatever any point needs."""
         pinned, ranges = self.space.pinned, self.space.trial_axes.items()
         changes = [{}, *({name: value} for name, each in ranges if isinstance(each, tuple) for value in each[:100])]
-        settings = (self.space.kind.checked(pinned | change, f"{self.space_spec.place}.", self.label) for change in changes)
+        settings = (
+            self.space.kind.checked(pinned | change, f"{self.space_spec.place}.", self.label) for change in changes
+        )
         return [*settings, *(reference.params for reference in self.references)]
 
     @property
@@ -137,7 +140,9 @@ def _entry(spec: TrackerSpec, place: str, folder: Path) -> Entry:
         raise InputError(f"{place}: {error}") from None
     kind = tracker.load().Params
     for name in kind.model_fields.keys() & {*TABLE_COLUMNS, *METRICS}:
-        raise InputError(f"{place}: {spec.tracker} has a parameter called {name}, which the results table needs. Rename it.")
+        raise InputError(
+            f"{place}: {spec.tracker} has a parameter called {name}, which the results table needs. Rename it."
+        )
     ranges = default_ranges(kind) if spec.space is None else spec.space
     references = [_reference(each, tracker, place, folder) for each in spec.references]
     return Entry(spec, tracker, SpaceSpec(kind, spec.tracker, ranges, f"{place}.space", folder), references)
@@ -153,7 +158,10 @@ def _reference(written: str | dict[str, Any], tracker: TrackerRef, place: str, f
     if config.tracker != tracker:
         raise InputError(f"{place} is a config of {config.tracker.name}, so it is no reference for {tracker.name}.")
     published = checked(Published, document.get("published") or {}, f"{place}: published")
-    return Reference(config.params, published if "name" in published.model_fields_set else published.model_copy(update={"name": name}))
+    return Reference(
+        config.params,
+        published if "name" in published.model_fields_set else published.model_copy(update={"name": name}),
+    )
 
 
 def _sampler(spec: Spec, entry: Entry, space: Space) -> SamplerSpec:
@@ -175,7 +183,9 @@ def _sampler(spec: Spec, entry: Entry, space: Space) -> SamplerSpec:
 
 def make_plan(spec: Spec, path: Path, labels: tuple[str, ...] = (), skip_missing: bool = False) -> Plan:
     entries, data = check_entries(spec, path, labels), spec.dataset.data()
-    dataset = Dataset(replace(data, sequences=data.sequences + spec.validation) if data.sequences else data, skip_missing)
+    dataset = Dataset(
+        replace(data, sequences=data.sequences + spec.validation) if data.sequences else data, skip_missing
+    )
     objectives = _objectives(spec, dataset)
     for name in spec.validation:
         _require_sequence(name, dataset, "a validation sequence")
@@ -214,7 +224,9 @@ def _study(spec: Spec, entry: Entry, sequences: list[Sequence], objectives: tupl
     tuning = [each for each in sequences if not any(map(each.answers_to, spec.validation))]
     for objective in objectives:
         if not objective.includes((each.name, each.title) for each in tuning).any():
-            raise InputError(f"No sequence is left for the objective {objective.title} once validation and exclusions are out.")
+            raise InputError(
+                f"No sequence is left for the objective {objective.title} once validation and exclusions are out."
+            )
     space_spec = entry.space
     if rules.thresholds and entry.spec.space is None:
         space_spec = replace(space_spec, ranges=default_ranges(space_spec.kind, swept_by_protocol=True))

@@ -43,7 +43,9 @@ class _GridOrder(optuna.samplers.BaseSampler):
     def sample_relative(self, study: optuna.Study, trial: FrozenTrial, search_space: Any) -> dict[str, Any]:
         return {}
 
-    def sample_independent(self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: Any) -> int:
+    def sample_independent(
+        self, study: optuna.Study, trial: FrozenTrial, param_name: str, param_distribution: Any
+    ) -> int:
         return trial.number // self._strides[param_name] % self._sizes[param_name]
 
 
@@ -80,7 +82,9 @@ class Proposer:
             chosen = optuna.samplers.TPESampler(seed=sampler.seed)
         self._study = optuna.create_study(direction="maximize" if sign > 0 else "minimize", sampler=chosen)
         self._sampler, self._seen = chosen, set[tuple[Value, ...]]()
-        sizes = (each.high - each.low + 1 for each in self._axes.values() if isinstance(each, Interval) and each.integer)
+        sizes = (
+            each.high - each.low + 1 for each in self._axes.values() if isinstance(each, Interval) and each.integer
+        )
         listed = (len(each) for each in self._axes.values() if isinstance(each, tuple))
         has_floats = any(isinstance(each, Interval) and not each.integer for each in self._axes.values())
         distinct = math.inf if has_floats else math.prod([*sizes, *listed])

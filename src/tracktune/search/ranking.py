@@ -91,13 +91,17 @@ class Ranking:
         return counts
 
 
-def gain_interval(objective: Objective, included: BoolArray, ours: FloatArray, theirs: FloatArray) -> tuple[float, float] | None:
+def gain_interval(
+    objective: Objective, included: BoolArray, ours: FloatArray, theirs: FloatArray
+) -> tuple[float, float] | None:
     """A paired bootstrap over sequences of how much better our counts are than theirs."""
     sequences = int(included.sum())
     if sequences < 2:
         return None
     weights = np.random.default_rng(0).multinomial(sequences, np.full(sequences, 1 / sequences), RESAMPLES)
-    first, second = (objective.value(np.einsum("rs,cst->crt", weights, objective.parts(each, included))) for each in (ours, theirs))
+    first, second = (
+        objective.value(np.einsum("rs,cst->crt", weights, objective.parts(each, included))) for each in (ours, theirs)
+    )
     low, high = np.percentile(objective.sign * (first - second), [(100 - CONFIDENCE) / 2, (100 + CONFIDENCE) / 2])
     return float(low), float(high)
 

@@ -77,7 +77,7 @@ class StudyRecord(BaseModel):
     label: str
     detector: str
     tracker: str
-    tracker_source: str | None
+    tracker_files: tuple[tuple[str, str], ...]
     code_version: str
     timeout: float
     sequences: list[tuple[str, str]]
@@ -162,8 +162,20 @@ class SearchResult:
     def table(self) -> Path:
         return self.folder / TABLE
 
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+    @property
+    def files(self) -> list[Path]:
+        """The record comes last, since it is what makes a search exist."""
+        names = [REPORT, SPEC, TABLE, STUDY, *(study.counts_file for study in self.record.studies), RECORD]
+        return [self.folder / name for name in names if (self.folder / name).exists()]
+
     def study_of(self, winner: Winner) -> StudyRecord:
-        return next(each for each in self.record.studies if (each.label, each.detector) == (winner.label, winner.detector))
+        return next(
+            each for each in self.record.studies if (each.label, each.detector) == (winner.label, winner.detector)
+        )
 
     def as_json(self) -> dict[str, Any]:
         record = self.record
@@ -178,7 +190,7 @@ class SearchResult:
             "skipped": record.skipped,
             "failures": [names | failure.model_dump() for names, study in about for failure in study.failures],
             "pareto": [names | point for names, study in about for point in study.pareto],
-            "report": str(self.folder / REPORT),
+            "report": str(self.report),
             "study": str(self.folder / STUDY),
             "mlflow_run": record.mlflow_run,
         }

@@ -5,7 +5,6 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,45 +12,19 @@ from tracktune import __version__
 from tracktune.core.errors import TracktuneError
 from tracktune.core.files import write_text
 from tracktune.pipeline.documents import to_yaml
+from tracktune.search.logbook.live import LiveLog, unlogged_marker
 from tracktune.search.plan import Plan, make_plan
+from tracktune.search.progress import BestSoFar, Progress
 from tracktune.search.record import RECORD, REPORT, SPEC, TABLE, Record, SearchResult
 from tracktune.search.scheduler import Scheduler
-from tracktune.search.spec import DatasetSpec, Spec, checked, load_spec
+from tracktune.search.spec import effective_spec
 from tracktune.search.store import Store
 from tracktune.search.study import StudyRun
 from tracktune.search.tables import write_table
-from tracktune.trackers.params import Values
 
 log = logging.getLogger(__name__)
 
 PROGRESS_EVERY_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class BestSoFar:
-    label: str
-    detector: str
-    objective: str
-    value: float
-    params: Values
-    """The ones that are searched."""
-
-
-@dataclass(frozen=True)
-class Progress:
-    points: int
-    total: int
-    share: float
-    """Of the whole search, by points or by its time budget."""
-    best: list[BestSoFar]
-
-
-def effective_spec(path: Path, overrides: dict[str, Any]) -> Spec:
-    """The spec, with the command line's choice of data in the place of its own."""
-    spec = load_spec(path)
-    given = {key: str(value) if isinstance(value, Path) else value for key, value in overrides.items() if value not in (None, (), [])}
-    chosen = checked(DatasetSpec, given, "The data options").relative_to(Path())
-    return spec.model_copy(update={"dataset": spec.dataset.model_copy(update={key: getattr(chosen, key) for key in given})})
 
 
 def run_search(
@@ -63,22 +36,24 @@ def run_search(
     workers: int | None = None,
     ray_address: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
+    mlflow_patience: float = 0.0,
     **dataset: Any,
 ) -> SearchResult:
     """Run a search, or what is missing of it. `dataset` overrides keys of the spec's `dataset`, such as `path`.
 
     `workers=0` keeps all work in this process, and any other number starts a local Ray of that size. By default a
     search starts here, and moves to a local Ray on all cores as soon as it proves long enough to gain from that.
+    If MLflow is down when the search ends, it is tried again for `mlflow_patience` seconds.
     """
     plan = make_plan(effective_spec(Path(spec), dataset), Path(spec), labels, skip_missing)
     archive, identity = Store(store), plan.identity()
     archive.create()
-    with_frames = [each for study in plan.studies if study.needs_frames for each in (*study.testbed.sequences, *study.validation)]
+    with_frames = [
+        each for study in plan.studies if study.needs_frames for each in (*study.testbed.sequences, *study.validation)
+    ]
     for sequence in with_frames:
         sequence.pixels().verify(sequence.length, archive.cache)
     folder = archive.search_folder(plan.spec.name, identity)
-
-    from tracktune.search.logbook.live import LiveLog
 
     with archive.exclusive(folder), LiveLog(archive, plan.spec.name, identity) as live:
         draft = folder / "draft"
@@ -87,11 +62,12 @@ def run_search(
         with archive.counts() as counts, Scheduler(counts, archive.cache, workers, ray_address) as scheduler:
             scheduler.with_frames = with_frames
             record = _search(plan, identity, draft, scheduler, [live.progress, *([on_progress] if on_progress else [])])
-        record.mlflow_run = live.run_id
-        return live.publish(_complete(SearchResult(record, draft), plan, folder))
+        return live.publish(_complete(SearchResult(record, draft), plan, folder), mlflow_patience)
 
 
-def _search(plan: Plan, identity: str, draft: Path, scheduler: Scheduler, listeners: list[Callable[[Progress], None]]) -> Record:
+def _search(
+    plan: Plan, identity: str, draft: Path, scheduler: Scheduler, listeners: list[Callable[[Progress], None]]
+) -> Record:
     runs = [StudyRun(study, plan, draft, number) for number, study in enumerate(plan.studies)]
     started, reported = time.monotonic(), 0.0
 
@@ -139,21 +115,22 @@ def _progress(plan: Plan, runs: list[StudyRun], seconds: float) -> Progress:
     for run in runs:
         if leader := run.campaign.leaders[0]:
             study = run.study
-            params = {name: getattr(leader.params, name) for name in study.space.ranges if name not in study.space.pinned}
+            params = {
+                name: getattr(leader.params, name) for name in study.space.ranges if name not in study.space.pinned
+            }
             best.append(BestSoFar(study.label, study.detector, plan.objectives[0].title, leader.value, params))
     return Progress(done, total, min(1.0, max(done / total, seconds / budget if budget else 0.0)), best)
 
 
 def _complete(draft: SearchResult, plan: Plan, folder: Path) -> SearchResult:
-    """Move the draft into place. The record goes last, since it is what makes a search exist."""
-    from tracktune.search.logbook.live import mark_unlogged
+    """Move the draft into place."""
     from tracktune.search.report.html import html_report
 
-    write_text(draft.folder / SPEC, to_yaml(plan.spec.model_dump(mode="json", exclude_defaults=True)))
+    write_text(draft.folder / SPEC, to_yaml(plan.spec.written()))
     write_text(draft.folder / REPORT, html_report(draft, draft.best))
     write_text(draft.folder / RECORD, draft.record.model_dump_json(indent=1))
-    mark_unlogged(folder)
-    for path in sorted(draft.folder.iterdir(), key=lambda path: path.name == RECORD):
+    unlogged_marker(folder).touch()
+    for path in draft.files:
         path.replace(folder / path.name)
-    draft.folder.rmdir()
+    shutil.rmtree(draft.folder)
     return SearchResult(draft.record, folder)

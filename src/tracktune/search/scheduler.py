@@ -82,7 +82,9 @@ def usable_cores() -> int:
 class Scheduler(ExitStack):
     """Without `workers` or an `address`, work starts in this process and moves to a local Ray once that pays."""
 
-    def __init__(self, counts: CountStore, cache: Cache, workers: int | None = None, address: str | None = None) -> None:
+    def __init__(
+        self, counts: CountStore, cache: Cache, workers: int | None = None, address: str | None = None
+    ) -> None:
         super().__init__()
         self._counts, self._cache, self._workers, self._address = counts, cache, workers, address
         self._pool: Pool = ThisProcess(cache)
@@ -90,7 +92,7 @@ class Scheduler(ExitStack):
         self._owners: dict[Batch, Campaign] = {}
         self._trial_seconds: dict[Testbed, dict[int, float]] = {}
         self._sizes: dict[Testbed, int] = {}
-        self._seconds_here: list[float] = []
+        self._seconds_here = 0.0
         self.on_tick: Callable[[], None] = lambda: None
         self.with_frames: list[Sequence] = []
         """Sequences whose frames every worker must see."""
@@ -156,9 +158,10 @@ class Scheduler(ExitStack):
     def _take(self, job: Job, outcome: Outcome | None) -> None:
         outcome = outcome or self._after_crash(job)
         if outcome is not None:
-            self._trial_seconds.setdefault(job.batch.testbed, {})[job.sequence_number] = outcome.seconds / len(job.trials)
-            if isinstance(self._pool, ThisProcess):
-                self._seconds_here.append(outcome.seconds)
+            self._trial_seconds.setdefault(job.batch.testbed, {})[job.sequence_number] = outcome.seconds / len(
+                job.trials
+            )
+            self._seconds_here += outcome.seconds
             job.batch.fill(job, outcome, self._counts)
             self._deliver_if_complete(job.batch)
 
@@ -183,7 +186,8 @@ class Scheduler(ExitStack):
         if self._workers or self._address or self._ray_pays(campaigns):
             from tracktune.search.cluster.pool import ray_pool
 
-            self._pool = self.enter_context(ray_pool(self._cache, self._workers, self._address, self.with_frames))
+            workers = self._workers or (0 if self._address else usable_cores())
+            self._pool = self.enter_context(ray_pool(self._cache, workers, self._address, self.with_frames))
 
     def _ray_pays(self, campaigns: Iterable[Campaign]) -> bool:
         batch = self._waiting[0].batch
@@ -194,9 +198,11 @@ class Scheduler(ExitStack):
             return False
         if tracker.load().links_together and len(batch.trials) > 1:
             # One such job is too long to try out here first.
-            return len({job.sequence.name for job in self._waiting}) > 1 and sum(job.sequence.length for job in self._waiting) > 1000
-        # The longest job so far is left out: it has probably loaded or compiled the kernels.
-        if sum(self._seconds_here) - max(self._seconds_here, default=0.0) < TRIAL_SECONDS_BEFORE_DECIDING:
+            return (
+                len({job.sequence.name for job in self._waiting}) > 1
+                and sum(job.sequence.length for job in self._waiting) > 1000
+            )
+        if self._seconds_here < TRIAL_SECONDS_BEFORE_DECIDING:
             return False
         left = sum(each.trials_left * sum(self._trial_seconds.get(each.testbed, {}).values()) for each in campaigns)
         return left * (1 - 1 / usable_cores()) > RAY_START_SECONDS

@@ -77,7 +77,9 @@ class Space:
 
     @cached_property
     def keep_points(self) -> list[Values]:
-        return [dict(zip(self.keep_axes, values, strict=True)) for values in itertools.product(*self.keep_axes.values())]
+        return [
+            dict(zip(self.keep_axes, values, strict=True)) for values in itertools.product(*self.keep_axes.values())
+        ]
 
     def keep_settings(self, trial: Params) -> KeepSettings:
         names = self.kind.names(Stage.KEEP)
@@ -143,7 +145,11 @@ class SpaceSpec:
     def _described(self, name: str, spec: RangeSpec, scores: FloatArray) -> list[float] | Interval:
         place, given = f"{self.place}.{name}", spec.model_fields_set
         if spec.quantiles and given == {"quantiles"}:
-            return list(scores[np.arange(spec.quantiles) * len(scores) // spec.quantiles].tolist()) if len(scores) else [0.0]
+            return (
+                list(scores[np.arange(spec.quantiles) * len(scores) // spec.quantiles].tolist())
+                if len(scores)
+                else [0.0]
+            )
         if spec.low is None or spec.high is None or spec.quantiles or (spec.step and (spec.count or spec.log)):
             raise InputError(
                 f"{place} must be a value, a list, {{low, high, step}}, {{low, high, count}}, {{low, high}} or "

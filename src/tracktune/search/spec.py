@@ -107,6 +107,9 @@ class Spec(Section):
         wanted = [Depth[name.upper()] for name in self.metrics] + [objective.depth for objective in self.objectives]
         return max(wanted, default=Depth.CLEAR)
 
+    def written(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
 
 SECTIONS: dict[object, type[Section]] = {
     "dataset": DatasetSpec,
@@ -138,3 +141,17 @@ def load_spec(path: Path) -> Spec:
     """The spec, with the paths of its data made absolute."""
     spec = checked(Spec, {"name": path.stem, **read_mapping(path, "name: my-search")}, path)
     return spec.model_copy(update={"dataset": spec.dataset.relative_to(path.parent)})
+
+
+def effective_spec(path: Path, overrides: dict[str, Any]) -> Spec:
+    """The spec, with the command line's choice of data in the place of its own."""
+    spec = load_spec(path)
+    given = {
+        key: str(value) if isinstance(value, Path) else value
+        for key, value in overrides.items()
+        if value not in (None, (), [])
+    }
+    chosen = checked(DatasetSpec, given, "The data options").relative_to(Path())
+    return spec.model_copy(
+        update={"dataset": spec.dataset.model_copy(update={key: getattr(chosen, key) for key in given})}
+    )

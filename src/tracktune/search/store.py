@@ -1,5 +1,6 @@
 """The store: the counts of every trial so far, a folder for each search, and the caches."""
 
+import errno
 import json
 import re
 import sqlite3
@@ -67,7 +68,9 @@ class Store:
         try:
             lock.acquire()
         except Timeout:
-            raise AlreadyRunning(f"The same search is already running on {self.folder}. Wait for it, or stop it.") from None
+            raise AlreadyRunning(
+                f"The same search is already running on {self.folder}. Wait for it, or stop it."
+            ) from None
         try:
             yield
         finally:
@@ -75,12 +78,20 @@ class Store:
 
     @contextmanager
     def counts(self) -> Iterator["CountStore"]:
-        with closing(sqlite3.connect(self.folder / "counts.db", timeout=600)) as connection:
-            counts = CountStore(connection)
-            try:
-                yield counts
-            finally:
-                counts.commit()
+        path = self.folder / "counts.db"
+        try:
+            with closing(sqlite3.connect(path, timeout=600)) as connection:
+                counts = CountStore(connection)
+                try:
+                    yield counts
+                finally:
+                    counts.commit()
+        except sqlite3.OperationalError as error:
+            raise OSError(errno.ENOSPC if "full" in str(error) else errno.EIO, f"{path}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"{path}: {error}. Remove it: finished searches stay, unfinished ones start again."
+            ) from error
 
 
 class AlreadyRunning(InputError):

@@ -71,8 +71,12 @@ class StudyRun:
         table = self.writer.table()
         record = self._record(len(table))
         validate = rescorer(scheduler, study.testbed.on(study.validation)) if study.validation else None
-        judge = Judge(record, plan.rules, self._folder, table, plan.spec.folds, rescorer(scheduler, study.testbed), validate)
-        found = (judge.winner(each, self._nested_counts(scheduler, at, extras[0])) for at, each in enumerate(plan.objectives))
+        judge = Judge(
+            record, plan.rules, self._folder, table, plan.spec.folds, rescorer(scheduler, study.testbed), validate
+        )
+        found = (
+            judge.winner(each, self._nested_counts(scheduler, at, extras[0])) for at, each in enumerate(plan.objectives)
+        )
         winners = [winner for winner in found if winner]
         if len(table):
             self._add_leaders(judge)
@@ -90,7 +94,7 @@ class StudyRun:
             label=study.label,
             detector=study.detector,
             tracker=study.testbed.tracker.name,
-            tracker_source=study.testbed.tracker.source,
+            tracker_files=study.testbed.tracker.files,
             code_version=study.testbed.code_version,
             timeout=study.testbed.timeout,
             sequences=study.testbed.names,
@@ -103,11 +107,15 @@ class StudyRun:
             defaults={name: field.default for name, field in study.space.kind.model_fields.items()},
             baseline=dict(study.space.baseline()),
             floors={name: _bounds(study.space.kind, name, scores) for name in study.space.ranges},
-            references=[ReferenceResult(params=dict(each.params), published=each.published) for each in study.references],
+            references=[
+                ReferenceResult(params=dict(each.params), published=each.published) for each in study.references
+            ],
             counts_file=self._counts_file,
             points=points,
             failed=len(failures) * study.space.points_per_trial,
-            failures=[Failure(params=failures[at][0], cause=failures[at][1]) for at in sorted(failures)[:KEPT_FAILURES]],
+            failures=[
+                Failure(params=failures[at][0], cause=failures[at][1]) for at in sorted(failures)[:KEPT_FAILURES]
+            ],
             score_histogram=(heights.tolist(), edges.tolist()),
         )
 
@@ -147,7 +155,9 @@ class StudyRun:
             values = list(rules.thresholds)
         else:
             values = self._curve_values(winner)
-            found = scheduler.score(testbed, [winner.model_copy(update={"sigma_l": value}) for value in values], Depth.CLEAR)
+            found = scheduler.score(
+                testbed, [winner.model_copy(update={"sigma_l": value}) for value in values], Depth.CLEAR
+            )
         return [
             CurvePoint(sigma_l=value, metrics=figures(add_up(counts, -2), rules))
             for value, counts in zip(values, found, strict=True)
@@ -169,7 +179,12 @@ class StudyRun:
 def _bounds(kind: type[Params], name: str, scores: FloatArray) -> tuple[float | None, float | None]:
     if name in SCORE_PARAMETERS and len(scores):
         return float(scores.min()), float(scores.max())
-    limits = {key: getattr(item, key) for item in kind.model_fields[name].metadata for key in ("ge", "le") if hasattr(item, key)}
+    limits = {
+        key: getattr(item, key)
+        for item in kind.model_fields[name].metadata
+        for key in ("ge", "le")
+        if hasattr(item, key)
+    }
     return limits.get("ge"), limits.get("le")
 
 

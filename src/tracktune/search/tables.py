@@ -67,7 +67,9 @@ class StudyWriter:
         }
         for at, name in enumerate(COUNT_NAMES[: self._study.depth]):
             kind = np.float64 if at == OVERLAP or at >= HOTA_ASSOCIATION else np.int32
-            columns[name] = np.concatenate([each[at] for _, each in self._unwritten], dtype=kind, casting="unsafe").ravel()
+            columns[name] = np.concatenate(
+                [each[at] for _, each in self._unwritten], dtype=kind, casting="unsafe"
+            ).ravel()
         table, self._unwritten = pyarrow.table(columns), []
         if self._writer is None:
             self._writer = pyarrow.parquet.ParquetWriter(
@@ -101,7 +103,9 @@ class StudyWriter:
             if name in self._trials:
                 columns[name] = pyarrow.array(self._trials[name]).take(order // space.points_per_trial)
             elif name in space.keep_axes:
-                columns[name] = pyarrow.array([point[name] for point in space.keep_points]).take(order % space.points_per_trial)
+                columns[name] = pyarrow.array([point[name] for point in space.keep_points]).take(
+                    order % space.points_per_trial
+                )
             else:
                 columns[name] = pyarrow.repeat(space.pinned.get(name, field.default), len(order))
         while self._columns:
@@ -116,19 +120,25 @@ def write_table(path: Path, tables: list[pyarrow.Table]) -> None:
     for field in (field for table in tables for field in table.schema if not pyarrow.types.is_null(field.type)):
         kinds.setdefault(field.name, set()).add(str(field.type).replace("int64", "double"))
     schemas = [
-        pyarrow.schema(field.with_type(pyarrow.string()) if len(kinds.get(field.name, ())) > 1 else field for field in table.schema)
+        pyarrow.schema(
+            field.with_type(pyarrow.string()) if len(kinds.get(field.name, ())) > 1 else field for field in table.schema
+        )
         for table in tables
     ]
     table = pyarrow.concat_tables(map(pyarrow.Table.cast, tables, schemas), promote_options="permissive")
-    is_figure = {name: name in METRICS or name == "point" or name.startswith("objective: ") for name in table.column_names}
+    is_figure = {
+        name: name in METRICS or name == "point" or name.startswith("objective: ") for name in table.column_names
+    }
     names = sorted(table.column_names, key=is_figure.__getitem__)
     settings = [name for name in names if not is_figure[name]]
     pyarrow.parquet.write_table(table.select(names), path, compression="zstd", use_dictionary=settings)
 
 
-def read_rows(path: Path, label: str, detector: str) -> pyarrow.Table:
+def read_rows(path: Path, label: str, detector: str, columns: list[str] | None = None) -> pyarrow.Table:
     """One study's rows of the table."""
-    return pyarrow.parquet.read_table(path, filters=[("label", "==", label), ("detector", "==", detector)])
+    return pyarrow.parquet.read_table(
+        path, columns=columns, filters=[("label", "==", label), ("detector", "==", detector)]
+    )
 
 
 def params_of(table: pyarrow.Table, point: int, defaults: Values) -> Values:

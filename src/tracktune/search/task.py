@@ -4,7 +4,6 @@ import faulthandler
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ import pyarrow
 
 from tracktune.core.arrays import FloatArray
 from tracktune.core.cache import Cache
+from tracktune.core.compiled import stopwatch
 from tracktune.core.errors import TracktuneError
 from tracktune.core.sequence import Sequence
 from tracktune.metrics.counts import Depth
@@ -92,11 +92,13 @@ class Worker:
 
     def run(self, task: Task, load_sequence: Callable[[], Sequence]) -> Outcome:
         runner, tracker = self._runner(task, load_sequence), task.tracker.load()
-        started = time.perf_counter()
         trials = [tracker.Params.model_construct(**values) for values in task.trials]  # type: ignore[arg-type]
-        limit = partial(self._time_limit, task.timeout, runner.sequence.title) if task.tracker.is_plugin else nullcontext
-        counts, failures = runner.sweep(tracker, trials, task.keep, task.depth, limit)
-        return Outcome([pack(each) for each in counts], failures, time.perf_counter() - started)
+        limit = (
+            partial(self._time_limit, task.timeout, runner.sequence.title) if task.tracker.is_plugin else nullcontext
+        )
+        with stopwatch() as seconds:
+            counts, failures = runner.sweep(tracker, trials, task.keep, task.depth, limit)
+        return Outcome([pack(each) for each in counts], failures, seconds())
 
     def _runner(self, task: Task, load_sequence: Callable[[], Sequence]) -> Runner:
         runner = self._runners.pop(task.sequence_key, None) or Runner(load_sequence(), task.cache)
@@ -109,7 +111,9 @@ class Worker:
     @contextmanager
     def _time_limit(self, seconds: float, sequence: str) -> Iterator[None]:
         if threading.current_thread() is not threading.main_thread():
-            raise TracktuneError("A plug-in's timeout needs the main thread. Give the search workers, or call it from there.")
+            raise TracktuneError(
+                "A plug-in's timeout needs the main thread. Give the search workers, or call it from there."
+            )
         previous = signal.signal(signal.SIGALRM, _raise_timeout)
         signal.setitimer(signal.ITIMER_REAL, seconds)
         if self._may_exit:

@@ -57,7 +57,12 @@ def associate(running: IntArray, overlaps: Graph, sigma_iou: float, hungarian: b
 
 @inner
 def _link_frames(
-    frame: IntArray, successors: Graph, sigma_iou: float, hungarian: bool, solver: Solver, lists: tuple[IntArray, IntArray]
+    frame: IntArray,
+    successors: Graph,
+    sigma_iou: float,
+    hungarian: bool,
+    solver: Solver,
+    lists: tuple[IntArray, IntArray],
 ) -> None:
     track, running = lists
     first = count = tracks = np.int64(0)

@@ -72,7 +72,9 @@ class Motion(Tracker):
             joined = chain(best_partners(gap_affinities(ends, Tolerance(max_gap, params.spread, params.drift)), count))
             track, count = joined[track], int(joined.max(initial=NONE)) + 1
         detections = selection.sequence.detections
-        return smoothed(interpolated(finished(selection, track), detections, params.interpolate), detections, params.smooth)
+        return smoothed(
+            interpolated(finished(selection, track), detections, params.interpolate), detections, params.smooth
+        )
 
 
 @inner
@@ -98,7 +100,9 @@ def _without_shared_motion(frame: IntArray, box: FloatArray, track: IntArray, co
             last, latest[track[row]] = latest[track[row]], row
             if last != NONE:
                 for axis in range(2):
-                    steps[axis, linked] = box[row, axis] - box[last, axis] + (box[row, axis + 2] - box[last, axis + 2]) / 2
+                    steps[axis, linked] = (
+                        box[row, axis] - box[last, axis] + (box[row, axis + 2] - box[last, axis + 2]) / 2
+                    )
                 linked += 1
         for axis in range(2):
             camera[axis] += _median(steps[axis, :linked])

@@ -90,7 +90,10 @@ class PluginTracker(Tracker):
             tracks = finished(selection, track)
         else:
             starts = np.searchsorted(selection.frame, np.arange(len(answers) + 1))
-            own = [selection.box[starts[at] : starts[at + 1]] if box is None else box for at, (_, box) in enumerate(answers)]
+            own = [
+                selection.box[starts[at] : starts[at + 1]] if box is None else box
+                for at, (_, box) in enumerate(answers)
+            ]
             tracks = _tracks_of_own_boxes(selection, Rows.of(frame, np.concatenate(own)), track)
         return interpolated(tracks, selection.sequence.detections, getattr(params, "interpolate", None))
 
@@ -105,7 +108,9 @@ class PluginTracker(Tracker):
             tracker = self.plugin(params, VideoInfo(sequence.name, sequence.length, sequence.size, sequence.rate))
             for index in range(sequence.length):
                 rows = slice(starts[index], starts[index + 1])
-                answer = tracker.update(Frame(index, boxes[rows], scores[rows], classes[rows], read(index) if read else None))
+                answer = tracker.update(
+                    Frame(index, boxes[rows], scores[rows], classes[rows], read(index) if read else None)
+                )
                 answers.append(_checked(answer, rows.stop - rows.start))
         except (Exception, SystemExit) as error:  # anything can come out of a user's code
             cause = str(error) if isinstance(error, TracktuneError) else f"{type(error).__name__}: {error}"
@@ -131,7 +136,9 @@ def _tracks_of_own_boxes(selection: Selection, rows: Rows, track: IntArray) -> T
     """Each box borrows its score, class and mask from the detection that it overlaps most, if there is one."""
     wanted = (track != NONE) & (rows.box[:, 2:] > 0).all(axis=1)
     rows, track, detections = rows[wanted], ranks(track[wanted]), selection.sequence.detections
-    nearest = best_partners(box_overlaps(rows.frame, rows.box, selection.frame, selection.box, ANY_OVERLAP), len(selection))
+    nearest = best_partners(
+        box_overlaps(rows.frame, rows.box, selection.frame, selection.box, ANY_OVERLAP), len(selection)
+    )
     found, count = nearest != NONE, int(track.max(initial=NONE)) + 1
     origin = np.full(len(rows), NONE, np.int32)
     origin[found] = selection.index[nearest[found]]

@@ -1,5 +1,6 @@
 """Finds a tracker by name, and tells which version of its code that is."""
 
+import contextlib
 import functools
 import importlib
 import importlib.metadata
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from tracktune.core.content import digest, digest_files, digest_source
 from tracktune.core.errors import InputError, suggest
-from tracktune.core.files import read_text
+from tracktune.core.files import read_text, user_cache, write_text
 from tracktune.trackers.base import Tracker
 from tracktune.trackers.plugin import Plugin, PluginTracker
 
@@ -34,8 +35,8 @@ class TrackerRef:
 
     name: str
     """As a config has it, with a file's path made absolute."""
-    source: str | None = None
-    """The text of a plug-in file, which travels with each task."""
+    files: tuple[tuple[str, str], ...] = ()
+    """The relative path and text of a plug-in file and of the user's files that it imports. They travel with tasks."""
 
     @property
     def is_plugin(self) -> bool:
@@ -43,7 +44,18 @@ class TrackerRef:
 
     @property
     def file(self) -> Path | None:
-        return None if self.source is None else Path(self.name.rpartition(":")[0])
+        return Path(self.name.rpartition(":")[0]) if self.files else None
+
+    def is_unchanged(self) -> bool:
+        """Whether this machine has these very files, where the name says."""
+        folder = Path(self.name).parent
+        return all((folder / name).is_file() and read_text(folder / name) == text for name, text in self.files)
+
+    def copy_to(self, folder: Path) -> str:
+        """Write the plug-in's files, if there are any, and return the name of that copy."""
+        for name, text in self.files:
+            write_text(folder / name, text)
+        return str(folder / Path(self.name).name) if self.files else self.name
 
     def load(self) -> Tracker:
         return _load(self)
@@ -53,7 +65,7 @@ class TrackerRef:
         tracker = self.load()
         if not isinstance(tracker, PluginTracker):
             return digest(own, self.name)
-        return digest(own, self.name.rpartition(":")[2], self.source, _code_behind(tracker.plugin, self.file))
+        return digest(own, self.name.rpartition(":")[2], self.files, _code_behind(tracker.plugin, self.file))
 
 
 def find_tracker(name: str, folder: Path = Path()) -> TrackerRef:
@@ -65,7 +77,8 @@ def find_tracker(name: str, folder: Path = Path()) -> TrackerRef:
     reference = TrackerRef(name)
     if module.endswith(".py"):
         path = (folder / Path(module).expanduser()).resolve()
-        reference = TrackerRef(f"{path}:{attribute}", read_text(path))
+        files = tuple((str(each.relative_to(path.parent)), read_text(each)) for each in (path, *local_imports(path)))
+        reference = TrackerRef(f"{path}:{attribute}", files)
     reference.load()
     return reference
 
@@ -74,7 +87,7 @@ def find_tracker(name: str, folder: Path = Path()) -> TrackerRef:
 def _load(reference: TrackerRef) -> Tracker:
     module_name, _, attribute = (BUILT_IN | ROBOFLOW).get(reference.name, reference.name).rpartition(":")
     try:
-        module = importlib.import_module(module_name) if reference.source is None else _execute(reference)
+        module = _execute(reference) if reference.files else importlib.import_module(module_name)
     except Exception as error:  # anything can come out of a user's code
         hint = " Install tracktune with its `roboflow` extra." if reference.name in ROBOFLOW else ""
         raise InputError(f"{reference.name} cannot be loaded: {type(error).__name__}: {error}.{hint}") from error
@@ -91,14 +104,15 @@ def _load(reference: TrackerRef) -> Tracker:
 
 
 def _execute(reference: TrackerRef) -> types.ModuleType:
+    module = types.ModuleType(f"tracktune_plugin_{digest(reference)}")
+    if not reference.is_unchanged():  # this is another machine, or the files were edited during the search
+        reference = TrackerRef(reference.copy_to(user_cache() / "plugins" / digest(reference)), reference.files)
     assert reference.file is not None
-    assert reference.source is not None
-    module = types.ModuleType(f"tracktune_plugin_{digest(reference.name, reference.source)}")
     module.__file__ = str(reference.file)
     sys.modules[module.__name__] = module
     if str(reference.file.parent) not in sys.path:
         sys.path.append(str(reference.file.parent))
-    exec(compile(reference.source, reference.file, "exec"), vars(module))  # noqa: S102
+    exec(compile(reference.files[0][1], reference.file, "exec"), vars(module))
     return module
 
 
@@ -108,11 +122,15 @@ def _code_behind(plugin: type[Plugin], file: Path | None) -> str:
     top = sys.modules.get(plugin.__module__.partition(".")[0], module)
     files = {path for folder in getattr(top, "__path__", ()) for path in Path(folder).rglob("*.py")}
     if file is None and module.__file__:
-        files.add(Path(module.__file__))
-    files |= set(local_imports(file or Path(module.__file__ or "")))
-    names = (value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None) for value in vars(module).values())
+        files |= {Path(module.__file__), *local_imports(Path(module.__file__))}
+    names = (
+        value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+        for value in vars(module).values()
+    )
     owners = importlib.metadata.packages_distributions()
-    packages = sorted({each for name in names if isinstance(name, str) for each in owners.get(name.partition(".")[0], ())})
+    packages = sorted(
+        {each for name in names if isinstance(name, str) for each in owners.get(name.partition(".")[0], ())}
+    )
     return digest(digest_files(sorted(files)), [(name, importlib.metadata.version(name)) for name in packages])
 
 
@@ -123,6 +141,7 @@ def local_imports(file: Path) -> list[Path]:
     if file.suffix != ".py" or not file.is_file() or "site-packages" in file.parts:
         return []
     finder = modulefinder.ModuleFinder(path=[str(file.parent)])
-    finder.run_script(str(file))
+    with contextlib.suppress(SyntaxError):  # loading the file reports that
+        finder.run_script(str(file))
     found = (getattr(module, "__file__", None) for module in finder.modules.values())
     return sorted({Path(path) for path in found if path} - {file})

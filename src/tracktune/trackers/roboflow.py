@@ -39,7 +39,9 @@ class _Roboflow(Plugin):
         corners, count = frame.boxes.copy(), len(frame.boxes)
         corners[:, 2:] += corners[:, :2]
         # The library reorders and drops detections; their class carries the row number through it.
-        tracked = self._tracker.update(supervision.Detections(corners, confidence=frame.scores, class_id=np.arange(count)))
+        tracked = self._tracker.update(
+            supervision.Detections(corners, confidence=frame.scores, class_id=np.arange(count))
+        )
         ids = np.full(count, NONE)
         if len(tracked):
             ids[tracked.class_id] = tracked.tracker_id

@@ -46,16 +46,22 @@ class Tpm(Tracker):
         if params.merge_iou is not None:
             track = merge_duplicates(selection, track, params.merge_iou)
         detections = selection.sequence.detections
-        return smoothed(interpolated(finished(selection, track), detections, params.interpolate), detections, params.smooth)
+        return smoothed(
+            interpolated(finished(selection, track), detections, params.interpolate), detections, params.smooth
+        )
 
 
 def _tracklets(selection: Selection, features: AnyArray, params: TpmParams) -> tuple[Selection, IntArray]:
     """Eq. 2 and the two thresholds after it: the candidates that are left, and the tracklet of each."""
     # A box detector's class flickers and is settled by the vote; a given mask keeps its class.
     group = selection.category if selection.sequence.rules.masks else np.zeros(len(selection), np.int32)
-    candidates = Candidates(selection.frame, selection.box, group, selection.score > params.th_init, features, selection.index)
+    candidates = Candidates(
+        selection.frame, selection.box, group, selection.score > params.th_init, features, selection.index
+    )
     motion_weight, total_weight = params.similarity_weights()
-    tracklet = build_tracklets(candidates, Similarity(motion_weight, params.th_match * total_weight, params.padding, 0.0))
+    tracklet = build_tracklets(
+        candidates, Similarity(motion_weight, params.th_match * total_weight, params.padding, 0.0)
+    )
     index, score, tracklet = (column[tracklet != NONE] for column in (selection.index, selection.score, tracklet))
     # Summed as differences, so that a tracklet whose every score equals the threshold is not lost to rounding.
     sound = (np.bincount(tracklet, score - params.th_tracklet) >= 0)[tracklet]

@@ -35,7 +35,9 @@ def crops(rows: Rows, frames: Frames) -> Iterator[tuple[int, Image, BoolArray]]:
     for row in range(len(rows)):
         image = read(int(rows.frame[row]))
         left, top, width, height = rows.box[row]
-        window = tuple(slice(max(0, round(at)), max(0, round(at + size))) for at, size in ((top, height), (left, width)))
+        window = tuple(
+            slice(max(0, round(at)), max(0, round(at + size))) for at, size in ((top, height), (left, width))
+        )
         crop = image[window].copy()
         inside = np.ones(crop.shape[:2], np.bool_)
         if rows.mask is not None:
@@ -67,7 +69,9 @@ class Histogram:
         for stripe in range(self.STRIPES):
             rows = slice(len(crop) * stripe // self.STRIPES, len(crop) * (stripe + 1) // self.STRIPES)
             if rows.start < rows.stop:
-                counts[stripe] = cv2.calcHist([colours[rows]], [0, 1, 2], mask[rows], self.BINS, (0, 180, 0, 256, 0, 256))
+                counts[stripe] = cv2.calcHist(
+                    [colours[rows]], [0, 1, 2], mask[rows], self.BINS, (0, 180, 0, 256, 0, 256)
+                )
         # With square roots, the cosine of two histograms is their Bhattacharyya coefficient.
         return np.sqrt(counts.ravel())
 
@@ -130,19 +134,23 @@ def _download(name: str) -> Path:
     found = HUB_NAME.fullmatch(name)
     if found is None or (name.endswith(".onnx") and not name.startswith("hf:")):
         raise InputError(f"embedder {name}: no such file. Give histogram, none, an ONNX file or a Hugging Face name.")
+    repository, file = found.groups()
+    return hub_file(repository, [file] if file else ["model.onnx", "onnx/model.onnx"])
+
+
+def hub_file(repository: str, candidates: list[str]) -> Path:
+    """The first of these files that a Hugging Face model has."""
     import huggingface_hub
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
-    repository, file = found.groups()
     cause = ""
-    for candidate in [file] if file else ["model.onnx", "onnx/model.onnx"]:
+    for candidate in candidates:
         try:
             return Path(huggingface_hub.hf_hub_download(repository, candidate))
         except (EntryNotFoundError, HfHubHTTPError, OSError) as error:
             cause = str(error).splitlines()[0]
     raise InputError(
-        f"embedder {name}: no ONNX file could be fetched from Hugging Face ({cause}). "
-        "Name the file as hf:OWNER/MODEL/FILE.onnx, or give a local path."
+        f"{repository}: {' or '.join(candidates)} cannot be fetched from Hugging Face ({cause}). Give a local file."
     )
 
 

@@ -21,7 +21,9 @@ class PathStore:
     def __init__(self, scene: Scene, visual: VisualName | None) -> None:
         self._sequence, self._cache, self._visual = scene.sequence, scene.cache, visual
         count = 2 * len(self._sequence.detections)
-        self.paths = Paths(np.zeros(count, np.int32), np.zeros(count, bool), np.zeros(count, np.int32), np.empty((0, 4)))
+        self.paths = Paths(
+            np.zeros(count, np.int32), np.zeros(count, bool), np.zeros(count, np.int32), np.empty((0, 4))
+        )
         self._room, self._used = np.zeros(count, np.int32), 0
         self._key = ""
         if visual and self._cache.folder:
@@ -103,4 +105,6 @@ class PathStore:
             self.paths = Paths(**saved)
 
     def _save(self) -> None:
-        self._cache.save(self._key, room=self._room, **self.paths._replace(boxes=self.paths.boxes[: self._used])._asdict())
+        self._cache.save(
+            self._key, room=self._room, **self.paths._replace(boxes=self.paths.boxes[: self._used])._asdict()
+        )

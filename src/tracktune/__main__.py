@@ -1,0 +1,3 @@
+from tracktune.cli import main
+
+main()

@@ -1,0 +1,22 @@
+"""A registered config as an MLflow model. MLflow copies this file into the model and runs it on loading."""
+
+from pathlib import Path
+from typing import Any
+
+from mlflow.models import set_model
+from mlflow.pyfunc.model import PythonModel
+
+import tracktune
+
+
+class TrackerModel(PythonModel):
+    # MLflow reads type hints on `predict` as a schema for the input, so it has none.
+    def predict(self, context, model_input, params=None) -> Any:  # type: ignore[no-untyped-def]
+        """From one sequence's detections to its tracks; see `tracktune.track_detections`."""
+        import pandas
+
+        folder = Path(context.artifacts["tracker"])
+        return pandas.DataFrame(tracktune.track_detections(folder / "config.yaml", model_input))
+
+
+set_model(TrackerModel())
