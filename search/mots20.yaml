@@ -1,4 +1,4 @@
-# The tracker of Yuan et al. (2020) on MOTS20 train, in the tracking-only mode: it outputs only the given masks.
+# The tracker of Yuan et al. (2020) on MOTS20 train. It outputs only given masks; t_min above 1 deletes short tracks.
 # The thresholds reach below the paper's, since other detectors' scores run lower.
 name: mots20
 dataset:
@@ -8,14 +8,17 @@ trackers:
   - tracker: tpm
     label: TPM
     space:
-      tracking_only: true
       th_l: [0.0, 0.3]
       th_h: [0.0, 0.45]
       th_init: [0.0, 0.4]
-      th_tracklet: [0.0, 0.4, 0.6]
+      th_tracklet: [0.0, 0.4]
+      centring: [0.5, 1.0]
       lambda_s: [0.25, 0.5, 1.0]
-      th_match: [0.4, 0.5, 0.6, 0.7]
-      th_link: [0.4, 0.5, 0.6, 0.7]
-      max_gap: [10, 30, 60]
+      th_match: [0.3, 0.4, 0.5]
+      th_link: [0.3, 0.4, 0.5, 0.6]
+      padding: [0.0, 0.2]
+      spread: [0.5, 1.0]
+      max_gap: [15, 30]
+      t_min: [1, 2, 3, 5]
 objectives: [sMOTSA, IDF1]
 sampler: grid

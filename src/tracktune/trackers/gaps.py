@@ -15,8 +15,6 @@ X, Y, WIDTH, HEIGHT, SPEED_X, SPEED_Y = range(6)
 
 STILL_FRAMES = 10.0
 """Shrinks the velocity of very short tracklets towards 0, as if this much squared time had shown no motion."""
-SIZE_SPREAD = 0.25
-"""The usual change of the logarithm of an object's height across a gap."""
 FAINTEST = math.exp(-4.5)
 """Three spreads away."""
 
@@ -35,6 +33,8 @@ class Tolerance(NamedTuple):
     """The usual error of a prediction for the next frame, in object sizes."""
     drift: float
     """Its growth with each frame of the gap."""
+    resize: float
+    """The usual change of the logarithm of an object's height across a gap."""
 
 
 @inner
@@ -80,7 +80,7 @@ def _affinity(end: FloatArray, start: FloatArray, frames: int, tolerance: Tolera
     error = (math.sqrt(forward) + math.sqrt(backward)) / (2 * spread)
     if error > 3.0:
         return 0.0
-    return math.exp(-(error**2 + (math.log(start[HEIGHT] / end[HEIGHT]) / SIZE_SPREAD) ** 2) / 2)
+    return math.exp(-(error**2 + (math.log(start[HEIGHT] / end[HEIGHT]) / tolerance.resize) ** 2) / 2)
 
 
 @inner

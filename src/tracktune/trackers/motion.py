@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, FloatArray, IntArray
+from tracktune.core.arrays import NONE
 from tracktune.core.assignment import best_partners
-from tracktune.core.compiled import inner, kernel
-from tracktune.core.indexing import frame_end, unset
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Selection, Tracker
+from tracktune.trackers.camera import CAMERA_DOC, without_shared_motion
 from tracktune.trackers.gaps import Tolerance, chain, fit_ends, gap_affinities
 from tracktune.trackers.iou import SIGMA_IOU_DOC
 from tracktune.trackers.keep import SIGMA_H_DOC, T_MIN_DOC, finished
@@ -18,6 +17,7 @@ from tracktune.trackers.tracklets import Candidates, Similarity, build_tracklets
 
 ROUNDS = (16, 4, 1)
 """Each round joins gaps of up to max_gap divided by this. Short gaps come first, since they are the surest."""
+RESIZE = 0.25
 
 
 class MotionParams(SelectParams):
@@ -50,7 +50,7 @@ class MotionParams(SelectParams):
         doc="Growth of `spread` with each frame of a gap. Raise it for erratic motion or a low frame rate.",
     )
     camera: bool = param(
-        True, search=[True, False], doc="Take the motion that all boxes share for the camera's, and remove it."
+        True, search=[True, False], doc=CAMERA_DOC
     )
     interpolate: int | None = param(1000, ge=0, doc=INTERPOLATE_DOC)
     smooth: int | None = param(2, ge=0, le=100, search=[0, 1, 2, 4], doc=SMOOTH_DOC)
@@ -66,10 +66,10 @@ class Motion(Tracker):
         track = build_tracklets(candidates, Similarity(1.0, params.sigma_iou, 0.0, params.margin))
         count = int(track.max(initial=NONE)) + 1
         if params.camera:
-            box = _without_shared_motion(frame, box, track, count)
+            box = without_shared_motion(frame, box, track, count)
         for max_gap in sorted({params.max_gap // divisor for divisor in ROUNDS}):
             ends = fit_ends(frame, box, track, count, params.window)
-            joined = chain(best_partners(gap_affinities(ends, Tolerance(max_gap, params.spread, params.drift)), count))
+            joined = chain(best_partners(gap_affinities(ends, Tolerance(max_gap, params.spread, params.drift, RESIZE)), count))
             track, count = joined[track], int(joined.max(initial=NONE)) + 1
         detections = selection.sequence.detections
         return smoothed(
@@ -77,36 +77,3 @@ class Motion(Tracker):
         )
 
 
-@inner
-def _median(values: FloatArray) -> float:
-    for done in range(1, len(values)):
-        value, at = values[done], done
-        while at > 0 and values[at - 1] > value:
-            values[at] = values[at - 1]
-            at -= 1
-        values[at] = value
-    return float(values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
-
-
-@kernel
-def _without_shared_motion(frame: IntArray, box: FloatArray, track: IntArray, count: int) -> FloatArray:
-    """The boxes as a camera would see them that follows the median step of the tracklets."""
-    steady, latest, steps = box.copy(), unset(count), np.empty((2, len(frame) + 1), np.float64)
-    camera, first = np.zeros(2, np.float64), np.int64(0)
-    while first < len(frame):
-        end, linked = frame_end(frame, first), 1
-        steps[0, 0] = steps[1, 0] = 0.0  # one vote for standing still, so that a lone object is not the camera
-        for row in range(first, end):
-            last, latest[track[row]] = latest[track[row]], row
-            if last != NONE:
-                for axis in range(2):
-                    steps[axis, linked] = (
-                        box[row, axis] - box[last, axis] + (box[row, axis + 2] - box[last, axis + 2]) / 2
-                    )
-                linked += 1
-        for axis in range(2):
-            camera[axis] += _median(steps[axis, :linked])
-            for row in range(first, end):
-                steady[row, axis] -= camera[axis]
-        first = end
-    return steady

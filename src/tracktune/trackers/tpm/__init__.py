@@ -30,7 +30,7 @@ class Tpm(Tracker):
         return open_embedder(params.embedder).identity if params.embedder else ""
 
     def link(self, selection: Selection, params: TpmParams) -> Tracks:
-        features = embeddings(selection.scene, params.embedder)
+        features = embeddings(selection.scene, params.embedder, params.centring)
         selection, tracklet = _tracklets(selection, features, params)
         count = int(tracklet.max(initial=NONE)) + 1
         links, conflicts = tracklet_affinities(selection, tracklet, features, params)

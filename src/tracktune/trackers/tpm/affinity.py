@@ -9,6 +9,7 @@ from tracktune.core.compiled import kernel
 from tracktune.core.indexing import grouped
 from tracktune.core.overlaps import Graph, edge_rows
 from tracktune.trackers.base import Selection
+from tracktune.trackers.camera import without_shared_motion
 from tracktune.trackers.gaps import END, START, Tolerance, fit_ends, gap_affinities
 from tracktune.trackers.tpm.params import TpmParams
 from tracktune.trackers.tracklets import cosine
@@ -29,18 +30,19 @@ def tracklet_affinities(
 ) -> tuple[Graph, Conflicts]:
     """From each tracklet's end to the starts that may follow it (Eq. 4), and between like sides (Eq. 5)."""
     count = int(tracklet.max(initial=NONE)) + 1
-    ends = fit_ends(selection.frame, selection.box, tracklet, count, params.window)
+    box = without_shared_motion(selection.frame, selection.box, tracklet, count) if params.camera else selection.box
+    ends = fit_ends(selection.frame, box, tracklet, count, params.window)
     looks = _looks(features, selection.index, tracklet, count, params.end_frames)
     weight = _weights(selection, tracklet)
     motion_weight, total_weight = params.similarity_weights()
 
-    def similarity(first: IntArray, second: IntArray, motion: FloatArray) -> FloatArray:
+    def similarity(first: IntArray, second: IntArray, motion: FloatArray, floor: float) -> FloatArray:
         alike = (_cosines(looks, first, second) + motion_weight * motion) / total_weight
-        return np.where(alike >= params.th_link, alike * weight[first // 2] * weight[second // 2], 0.0)
+        return np.where(alike >= floor, alike * weight[first // 2] * weight[second // 2], 0.0)
 
-    reachable = gap_affinities(ends, Tolerance(params.max_gap, params.spread, params.drift))
+    reachable = gap_affinities(ends, Tolerance(params.max_gap, params.spread, params.drift, params.resize))
     earlier, later = edge_rows(reachable), reachable.column
-    value = similarity(2 * earlier + END, 2 * later + START, reachable.value)
+    value = similarity(2 * earlier + END, 2 * later + START, reachable.value, params.th_link)
     if selection.sequence.rules.masks:
         category = np.empty(count, np.int32)
         category[tracklet] = selection.category
@@ -49,8 +51,8 @@ def tracklet_affinities(
     links = Graph(ints(np.searchsorted(earlier, np.arange(count + 1))), later, value)
 
     first, second = _rivals(2 * earlier + END, 2 * later + START)
-    nearness = _nearness(ends.state.reshape(-1, 6), ends.frame.ravel(), first, second, params)
-    value = similarity(first, second, nearness)
+    # Rivals lead to the same place, so by their motion they are as alike as can be.
+    value = similarity(first, second, np.ones(len(first)), 0.0)
     return links, Conflicts(first[value > 0], second[value > 0], value[value > 0])
 
 
@@ -70,12 +72,6 @@ def _rivals(end: IntArray, start: IntArray) -> tuple[IntArray, IntArray]:
     linked = sparse.coo_array((np.ones(len(end), np.float32), (end, start)), shape=(size, size)).tocsr()
     pairs = sparse.triu(linked @ linked.T + linked.T @ linked, k=1, format="coo")
     return ints(pairs.row), ints(pairs.col)
-
-
-def _nearness(state: FloatArray, frame: IntArray, first: IntArray, second: IntArray, params: TpmParams) -> FloatArray:
-    size = np.sqrt(np.sqrt(state[first, 2:4].prod(axis=1) * state[second, 2:4].prod(axis=1)))
-    spread = size * (params.spread + params.drift * np.abs(frame[first] - frame[second]))
-    return np.asarray(np.exp(-np.square((state[first, :2] - state[second, :2]) / spread[:, None]).sum(axis=1) / 2))
 
 
 @kernel

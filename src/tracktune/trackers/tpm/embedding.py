@@ -154,11 +154,18 @@ def hub_file(repository: str, candidates: list[str]) -> Path:
     )
 
 
-def embeddings(scene: Scene, name: str | None) -> AnyArray:
+def embeddings(scene: Scene, name: str | None, centring: float) -> AnyArray:
     """(detections, dimensions) float32 unit vectors; without an embedder, no dimensions."""
     if name is None or not len(scene.sequence.detections):
         return np.empty((1, 0), np.float32)
-    return scene.memo(("embeddings", name), lambda: _cached(scene, open_embedder(name)))
+    features = scene.memo(("embeddings", name), lambda: _cached(scene, open_embedder(name)))
+    return scene.memo(("centred", name, centring), lambda: _centred(features, centring))
+
+
+def _centred(features: AnyArray, share: float) -> AnyArray:
+    """What all crops have in common, such as the light, tells none of them apart."""
+    centred = (features - np.float32(share) * features.mean(axis=0)) * features.any(axis=1, keepdims=True)
+    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), np.float32(1e-6)))
 
 
 def _cached(scene: Scene, embedder: Embedder) -> AnyArray:

@@ -1,5 +1,6 @@
 """The paper's constants with its values, and this project's choices for what it leaves open."""
 
+from tracktune.trackers.camera import CAMERA_DOC
 from tracktune.trackers.keep import T_MIN_DOC
 from tracktune.trackers.params import Stage, param, quantiles
 from tracktune.trackers.refine import INTERPOLATE_DOC, SMOOTH_DOC
@@ -15,21 +16,26 @@ class TpmParams(SelectParams):
         variant=True,
         doc="`histogram`, an ONNX file, a Hugging Face name, or `none` to link on motion alone.",
     )
+    centring: float = param(
+        0.5, ge=0, le=1, doc="Ours. Share of the sequence's mean feature to remove. Raise it where all look alike."
+    )
     lambda_s: float = param(0.5, ge=0, search=[0.25, 0.5, 1.0], doc="Weight of motion against appearance (Eq. 2).")
     th_init: float = param(0.4, search=quantiles(3), doc="Score that a candidate must exceed to start a tracklet.")
     th_tracklet: float = param(0.4, search=quantiles(3), doc="Mean score that a tracklet needs.")
     th_match: float = param(
-        0.6, ge=0, le=1, search=[0.5, 0.7], doc="Ours. Share of the highest possible Eq. 2 that links two frames."
+        0.5, ge=0, le=1, search=[0.4, 0.6], doc="Ours. Share of the highest possible Eq. 2 that links two frames."
     )
     padding: float = param(
         0.2, ge=0, le=10, doc="Ours. Share of its size by which a box grows on each side for the motion term of Eq. 2."
     )
     th_link: float = param(
-        0.6, ge=0, le=1, search=[0.5, 0.7], doc="Ours. Similarity below which two tracklets count as unrelated."
+        0.5, ge=0, le=1, search=[0.4, 0.6], doc="Ours. Similarity below which two tracklets count as unrelated."
     )
     max_gap: int = param(30, ge=0, le=1000, search=[15, 45], doc="Ours. Longest gap, in frames, between tracklets.")
     spread: float = param(0.5, gt=0, doc="Ours. Usual error of a predicted position, in object sizes.")
     drift: float = param(0.03, ge=0, doc="Ours. Growth of `spread` with each frame of a gap.")
+    resize: float = param(0.5, gt=0, doc="Ours. Usual change of log height across a gap. Occlusion shrinks masks.")
+    camera: bool = param(True, doc=f"Ours. {CAMERA_DOC}")
     window: int = param(10, ge=1, doc="Ours. Boxes from which a tracklet's velocity is taken.")
     end_frames: int = param(3, ge=1, doc="Frames at each end of a tracklet that stand for its appearance.")
     lambda_p: float = param(0.1, ge=0, doc="Cost of a plane (Eq. 3); the value is ours. Raise it for fewer planes.")
