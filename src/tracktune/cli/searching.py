@@ -31,7 +31,8 @@ SHOWN_BEST, SHOWN_FAILURES = 8, 3
 
 
 def _best_line(best: BestSoFar) -> str:
-    return f"  {best.label} on {best.detector}: {best.objective} {best.value:.2f}  {settings_text(best.params, best.params)}"
+    settings = settings_text(best.params, best.params)
+    return f"  {best.label} on {best.detector}: {best.objective} {best.value:.2f}  {settings}"
 
 
 class _Meter:

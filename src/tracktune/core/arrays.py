@@ -1,6 +1,7 @@
 """Array types. Kernels compile once per type, so indices are always int32 and numbers float64."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,8 @@ Image = NDArray[np.uint8]
 
 NONE = -1
 EPSILON = float(np.finfo(np.float64).eps)
+wide = cast(Callable[[Any], int], np.int64)
+"""For arguments in kernels: numba would compile the callee again for an int32, and for each literal."""
 
 
 def ints(values: ArrayLike) -> IntArray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, FloatArray, IntArray
+from tracktune.core.arrays import NONE, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import counting, unset
 from tracktune.core.overlaps import Graph
@@ -83,9 +83,9 @@ def _bring_nearest_forward(solver: Solver, scanned: int, reached: int) -> None:
 @inner
 def _augment(start: int, graph: Graph, solver: Solver) -> None:
     """Add a row. The cheapest path ends at a free column, or at a row that does best to go without."""
-    scanned = reached = np.int64(0)
+    scanned = reached = wide(0)
     row, base = start, 0.0
-    loser, cost, column = start, 0.0, np.int64(NONE)
+    loser, cost, column = start, 0.0, wide(NONE)
     while True:
         reached = _relax(row, base, graph, solver, scanned, reached)
         if scanned == reached:
@@ -131,7 +131,7 @@ def assign(rows: IntArray, graph: Graph, solver: Solver) -> None:
                 best, profit = edge, gain
         if best != NONE and solver.owner[graph.column[best]] != NONE:
             solver.chosen[row] = NONE
-            _augment(np.int64(row), graph, solver)
+            _augment(wide(row), graph, solver)
         else:
             solver.chosen[row] = best
             if best != NONE:

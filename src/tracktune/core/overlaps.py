@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import EPSILON, FloatArray, IntArray
+from tracktune.core.arrays import EPSILON, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end, grown
 
@@ -79,7 +79,7 @@ def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_
     starts = np.zeros(len(frame) + 1, np.int32)
     column = np.empty(2 * len(frame), np.int32)
     value = np.empty(2 * len(frame), np.float64)
-    first = other = np.int64(0)
+    first = other = wide(0)
     while first < len(frame):
         end = frame_end(frame, first)
         while other < len(other_frame) and other_frame[other] < frame[first]:

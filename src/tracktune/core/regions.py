@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracktune.core.arrays import BoolArray, FloatArray, IntArray, floats, ints, round_half_away
+from tracktune.core.arrays import BoolArray, FloatArray, IntArray, floats, ints, round_half_away, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.content import digest
 from tracktune.core.rows import Rows
@@ -32,7 +32,7 @@ class IgnoredRegions:
         tested = np.clip(np.hstack([box[:, :2], box[:, :2] + box[:, 2:]]), 1, limit)
         marked = np.clip(self.edges - (1, 1, 0, 0), 0, limit)
         if self.frame is None:
-            first, end = np.zeros(len(rows)), np.full(len(rows), len(marked))
+            first, end = np.zeros(len(rows), int), np.full(len(rows), len(marked))
         else:
             first, end = np.searchsorted(self.frame, rows.frame), np.searchsorted(self.frame, rows.frame, "right")
         area = box[:, 2] * box[:, 3]
@@ -67,7 +67,7 @@ def _covered_pixels(tested: FloatArray, marked: FloatArray, first: IntArray, end
     covered = np.zeros(len(tested), np.float64)
     pieces = np.empty((len(marked), 4), np.float64)
     for row in range(len(tested)):
-        count = np.int64(0)
+        count = wide(0)
         for region in range(first[row], end[row]):
             left, top = max(tested[row, 0], marked[region, 0]), max(tested[row, 1], marked[region, 1])
             right, bottom = min(tested[row, 2], marked[region, 2]), min(tested[row, 3], marked[region, 3])

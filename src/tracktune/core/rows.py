@@ -53,7 +53,7 @@ class Rows:
     def __getitem__(self, index: AnyArray) -> "Rows":
         if index.dtype == np.bool_:
             index = np.flatnonzero(index)
-        columns = (self.frame, self.box, self.score, self.category, self.identity)
+        columns: tuple[AnyArray, ...] = (self.frame, self.box, self.score, self.category, self.identity)
         frame, box, score, category, identity = (column.take(index, axis=0) for column in columns)
         return Rows(frame, box, score, category, identity, None if self.mask is None else self.mask[index])
 

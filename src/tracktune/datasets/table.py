@@ -68,7 +68,7 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.path}, line {self._rows[row][0]}"
 
-    def refuse(self, wrong: BoolArray, cause: str) -> None:
+    def refuse(self, wrong: BoolArray | np.bool_, cause: str) -> None:
         if wrong.any():
             raise InputError(f"{self.place(int(wrong.argmax()))}: {cause}")
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray
+from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray, wide
 from tracktune.core.assignment import PAIR_BONUS, Solver, assign, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import counting, unset
@@ -104,7 +104,7 @@ def _accept(index: int, offers: AnyArray, walk: Walk) -> None:
 @inner
 def _match_greedily(count: int, offers: AnyArray, walk: Walk) -> None:
     while True:
-        best, best_iou = np.int64(NONE), 0.0
+        best, best_iou = wide(NONE), 0.0
         for index in walk.open_offers[:count]:
             if offers[index]["iou"] > best_iou and _is_open(offers[index], walk):
                 best, best_iou = index, offers[index]["iou"]
@@ -128,7 +128,7 @@ def _match_optimally(count: int, offers: AnyArray, walk: Walk, contest: Contest,
     assign(contest.rows[:rows], graph, contest.solver)
     for edge in contest.solver.chosen[:rows]:
         if edge != NONE:
-            _accept(np.int64(contest.offer[edge]), offers, walk)
+            _accept(wide(contest.offer[edge]), offers, walk)
 
 
 @inner
@@ -143,9 +143,9 @@ def _walk(
         live += present[offers[index]["unit"]]
     queue = contest.offer[len(offers) : len(offers) + live]
 
-    count = np.int64(0)
+    count = wide(0)
     for position in range(live):
-        index = np.int64(queue[position])
+        index = wide(queue[position])
         offer = offers[index]
         if _is_open(offer, walk):
             state = walk.objects[offer["object"]]
@@ -167,7 +167,7 @@ def _walk(
                 _match_greedily(count, offers, walk)
             else:
                 _match_optimally(count, offers, walk, contest, rules.pair_bonus)
-            count = np.int64(0)
+            count = wide(0)
 
 
 @inner
@@ -223,7 +223,7 @@ def count_clear(offers: AnyArray, output: Output, objects: Objects, rules: Clear
     for lane in range(len(output.present)):
         _start(walk)
         _walk(offers, output, lane, objects, rules, walk, contest)
-        boxes_put_out = frames_put_out = np.int64(0)
+        boxes_put_out = frames_put_out = wide(0)
         for unit in range(units):
             boxes_put_out += unit_rows[unit] * output.present[lane, unit]
             frames_put_out = max(frames_put_out, (unit_last_frame[unit] + 1) * output.present[lane, unit])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, AnyArray, BoolArray, IntArray
+from tracktune.core.arrays import NONE, AnyArray, BoolArray, IntArray, wide
 from tracktune.core.assignment import Solver, assign, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end, grown, unset
@@ -146,10 +146,10 @@ def remove_distracted(output: Output, overlaps: Graph, objects: Objects) -> Outp
         np.zeros(rows, np.bool_),
         np.empty(rows, np.int32),
         np.empty(rows, np.int32),
-        unset(np.int64(1 << REMEMBERED_ROWS)),
+        unset(wide(1 << REMEMBERED_ROWS)),
     )
-    unit, own_units, own_count = output.unit, np.empty(64 * lanes, np.bool_), np.int64(0)
-    first = np.int64(0)
+    unit, own_units, own_count = output.unit, np.empty(64 * lanes, np.bool_), wide(0)
+    first = wide(0)
     while first < rows:
         end = frame_end(output.frame, first)
         if (own_count + end - first) * lanes > len(own_units):

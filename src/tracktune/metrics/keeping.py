@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, floats, ints
+from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, floats, ints, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import unset
 from tracktune.core.tracks import Tracks
@@ -96,7 +96,7 @@ def _lanes(reached: IntArray, levels: IntArray, sizes: IntArray) -> Lanes:
         for axis in range(len(sizes)):
             strictest[0, axis] = sizes[axis]
         _keep_cells(cells, levels, setting, keeps[lane_count], strictest)
-        code = _code(strictest, np.int64(0), sizes)
+        code = _code(strictest, wide(0), sizes)
         if lane_of_code[code] == NONE:
             lane_of_code[code] = lane_count
             lane_count += 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, AnyArray
+from tracktune.core.arrays import NONE, AnyArray, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end, unset
 from tracktune.core.overlaps import Graph
@@ -46,7 +46,7 @@ def _find_contacts(
     output: Output, overlaps: Graph, objects: Objects, limits: Thresholds, contacts: AnyArray, latest: AnyArray
 ) -> int:
     """One contact for each pair and frame. latest[track] is where the track's latest contacts begin."""
-    count, end = 0, np.int64(0)
+    count, end = 0, wide(0)
     for row in range(len(output.frame)):
         if row == end:
             end = frame_end(output.frame, row)

@@ -55,7 +55,7 @@ class Masker:
         return self._with_geometry(tracks, rows, tracks.source >= len(self.detections))
 
     def settled(self, tracks: Tracks) -> Tracks:
-        """Each pixel goes to the mask with the lowest bottom edge; on a tie, to the higher score, then the earlier row."""
+        """Each pixel goes to the lowest bottom edge; on a tie, to the higher score, then the earlier row."""
         if not self.may_overlap(tracks):
             return tracks
         rows = self.detections.followed_by(tracks.made)[tracks.source]

@@ -24,14 +24,15 @@ def transfer_warnings(winner: Winner) -> Iterator[str]:
     if winner.held_out_gain is None:
         yield "The gain is in-sample only: a held-out score needs at least two sequences."
     elif winner.held_out_gain <= 0:
-        yield f"The gain does not hold out: on sequences left out, tuning is {-winner.held_out_gain:.2f} behind the defaults."
+        behind = abs(winner.held_out_gain)
+        yield f"The gain does not hold out: on sequences left out, tuning is {behind:.2f} behind the defaults."
     elif winner.held_out_interval and winner.held_out_interval[0] <= 0:
         yield "The gain may not hold out: on sequences left out, its 95% interval includes 0."
     validation = winner.validation
     if validation and validation.value is not None and validation.baseline is not None:
         lead = (validation.value - validation.baseline) * (-1 if METRICS[winner.metric].lower_is_better else 1)
         if lead <= 0:
-            yield f"The gain does not hold out on the validation sequences: the winner is {-lead:.2f} behind the defaults."
+            yield f"The gain does not hold out in validation: the winner is {abs(lead):.2f} behind the defaults."
 
 
 def edge_warnings(study: StudyRecord, table: pyarrow.Table, tied_for_best: BoolArray) -> Iterator[str]:

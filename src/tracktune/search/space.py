@@ -120,7 +120,7 @@ class SpaceSpec:
         if space.points_per_trial > MAX_KEEP_SETTINGS:
             raise InputError(
                 f"{self.place} has {space.points_per_trial:,} settings of {' and '.join(space.keep_axes)}; the limit "
-                f"is {MAX_KEEP_SETTINGS:,}. Use fewer, or sample continuous ranges: sampler: {{name: tpe, trials: 200}}."
+                f"is {MAX_KEEP_SETTINGS:,}. Use fewer, or sample {{low, high}}: sampler: {{name: tpe, trials: 200}}."
             )
         return space
 

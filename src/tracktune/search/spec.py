@@ -24,7 +24,7 @@ class DatasetSpec(Section):
     sequences: Names = ()
     classes: Names = ()
     frames: str | None = None
-    frame_offset: int | None = Field(None, ge=-1, le=1)
+    frame_offset: int | None = Field(default=None, ge=-1, le=1)
 
     @model_validator(mode="before")
     @classmethod
@@ -47,7 +47,7 @@ class TrackerSpec(Section):
     label: Title | None = None
     space: dict[str, Any] | None = None
     references: Annotated[tuple[str | dict[str, Any], ...], BeforeValidator(as_list)] = ()
-    timeout: float | None = Field(None, gt=0, le=1e6)
+    timeout: float | None = Field(default=None, gt=0, le=1e6)
 
     @model_validator(mode="before")
     @classmethod
@@ -61,10 +61,10 @@ class TrackerSpec(Section):
 
 class SamplerSpec(Section):
     name: Literal["grid", "tpe", "random"] = "tpe"
-    trials: int | None = Field(None, ge=1, le=100_000)
-    seconds: float | None = Field(None, gt=0)
-    seed: int = Field(0, ge=0, lt=2**32)
-    batch: int = Field(4, ge=1, le=10_000)
+    trials: int | None = Field(default=None, ge=1, le=100_000)
+    seconds: float | None = Field(default=None, gt=0)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    batch: int = Field(default=4, ge=1, le=10_000)
 
     @model_validator(mode="before")
     @classmethod
@@ -91,8 +91,8 @@ class Spec(Section):
     sampler: SamplerSpec | None = None
     folds: Annotated[int, Field(ge=2)] | Literal["leave-one-out"] | None = None
     validation: Names = ()
-    timeout: float = Field(1800.0, gt=0, le=1e6)
-    log_top: int = Field(20, ge=0, le=1000)
+    timeout: float = Field(default=1800.0, gt=0, le=1e6)
+    log_top: int = Field(default=20, ge=0, le=1000)
 
     @model_validator(mode="after")
     def _titles_differ(self) -> Self:

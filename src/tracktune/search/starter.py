@@ -61,7 +61,8 @@ def _findings(dataset: Dataset, sequences: list[Sequence]) -> Iterator[str]:
     truths = [each.truth for each in videos if each.truth]
     found = np.unique(np.concatenate([truth.rows.category for truth in truths]))
     yield f"Format: {dataset.rules.name}"
-    yield f"Sequences: {len(videos)} ({listing(each.name for each in videos)}), {sum(each.length for each in videos):,} frames"
+    length = sum(each.length for each in videos)
+    yield f"Sequences: {len(videos)} ({listing(each.name for each in videos)}), {length:,} frames"
     yield f"Truth: {sum(int(truth.scored.sum()) for truth in truths):,} boxes to score"
     classes = f"{listing(found[found >= 0], 20)}; scored: {listing(dataset.format.classes) or 'all'}"
     yield f"Classes: {classes if (found >= 0).any() else 'none, so everything is scored'}"

@@ -80,7 +80,8 @@ def render(
 def _made_up(rows: Rows, sequence: Sequence, detected: Sequence) -> BoolArray:
     """The boxes that are no detection's."""
     detections = detected.detections.shifted(detected.first_number - sequence.first_number)
-    return np.diff(box_overlaps(rows.frame, rows.box, detections.frame, detections.box, SAME_BOX).starts) == 0
+    twins = box_overlaps(rows.frame, rows.box, detections.frame, detections.box, SAME_BOX)
+    return np.asarray(np.diff(twins.starts) == 0)
 
 
 def _size(sequence: Sequence, rows: Rows) -> tuple[int, int]:
@@ -145,7 +146,8 @@ class _Pen:
         lines = list(np.stack([corners[:-1], corners[1:]], axis=1))
         if style.dashed:
             dashes = (
-                np.linspace(*line, 2 + 2 * int(np.ptp(line, axis=0).max() / (24 * self._scale))) for line in lines
+                np.linspace(line[0], line[1], 2 + 2 * int(np.ptp(line, axis=0).max() / (24 * self._scale)))
+                for line in lines
             )
             lines = [dash for side in dashes for dash in side.reshape(-1, 2, 2)]
         width = max(1, round(4 * self._scale * style.weight))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, FloatArray, IntArray
+from tracktune.core.arrays import NONE, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end, unset
 
@@ -24,7 +24,7 @@ def _median(values: FloatArray) -> float:
 def without_shared_motion(frame: IntArray, box: FloatArray, track: IntArray, count: int) -> FloatArray:
     """The boxes as a camera would see them that follows the median step of the tracklets."""
     steady, latest, steps = box.copy(), unset(count), np.empty((2, len(frame) + 1), np.float64)
-    camera, first = np.zeros(2, np.float64), np.int64(0)
+    camera, first = np.zeros(2, np.float64), wide(0)
     while first < len(frame):
         end, linked = frame_end(frame, first), 1
         steps[0, 0] = steps[1, 0] = 0.0  # one vote for standing still, so that a lone object is not the camera

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, FloatArray, IntArray
+from tracktune.core.arrays import NONE, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import grouped, grown, unset
 from tracktune.core.overlaps import Graph
@@ -110,7 +110,7 @@ def gap_affinities(ends: Ends, tolerance: Tolerance) -> Graph:
     count = len(ends.frame)
     starts, column, value = np.zeros(count + 1, np.int32), np.empty(count, np.int32), np.empty(count, np.float64)
     for tracklet in range(count):
-        last = np.int64(ends.frame[tracklet, END])
+        last = wide(ends.frame[tracklet, END])
         span = first_born_after(last, ends), first_born_after(last + tolerance.max_gap + 1, ends)
         most = starts[tracklet] + span[1] - span[0]
         if most > len(column):

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, IntArray
+from tracktune.core.arrays import NONE, IntArray, wide
 from tracktune.core.assignment import PAIR_BONUS, Solver, assign, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end, unset
@@ -65,7 +65,7 @@ def _link_frames(
     lists: tuple[IntArray, IntArray],
 ) -> None:
     track, running = lists
-    first = count = tracks = np.int64(0)
+    first = count = tracks = wide(0)
     while first < len(frame):
         end = frame_end(frame, first)
         associate(running[:count], successors, sigma_iou, hungarian, solver)

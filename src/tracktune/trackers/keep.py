@@ -15,7 +15,7 @@ def finished(selection: Selection, track: IntArray) -> Tracks:
     """`track` has each selected detection's track, counted from 0, or NONE."""
     rows = (selection.frame, track, selection.index, selection.score, selection.category)
     if track.min(initial=0) == NONE:
-        rows = tuple(column[track != NONE] for column in rows)  # type: ignore[assignment]
+        rows = tuple(column[track != NONE] for column in rows)
     frame, track, source, score, category = rows
     count = int(track.max(initial=NONE)) + 1
     best, length = best_and_length(track, score, count)

@@ -49,9 +49,7 @@ class MotionParams(SelectParams):
         search=[0.0, 0.0025, 0.005, 0.01, 0.02, 0.04],
         doc="Growth of `spread` with each frame of a gap. Raise it for erratic motion or a low frame rate.",
     )
-    camera: bool = param(
-        True, search=[True, False], doc=CAMERA_DOC
-    )
+    camera: bool = param(True, search=[True, False], doc=CAMERA_DOC)
     interpolate: int | None = param(1000, ge=0, doc=INTERPOLATE_DOC)
     smooth: int | None = param(2, ge=0, le=100, search=[0, 1, 2, 4], doc=SMOOTH_DOC)
 
@@ -69,11 +67,11 @@ class Motion(Tracker):
             box = without_shared_motion(frame, box, track, count)
         for max_gap in sorted({params.max_gap // divisor for divisor in ROUNDS}):
             ends = fit_ends(frame, box, track, count, params.window)
-            joined = chain(best_partners(gap_affinities(ends, Tolerance(max_gap, params.spread, params.drift, RESIZE)), count))
+            joined = chain(
+                best_partners(gap_affinities(ends, Tolerance(max_gap, params.spread, params.drift, RESIZE)), count)
+            )
             track, count = joined[track], int(joined.max(initial=NONE)) + 1
         detections = selection.sequence.detections
         return smoothed(
             interpolated(finished(selection, track), detections, params.interpolate), detections, params.smooth
         )
-
-

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracktune.core.arrays import BoolArray, FloatArray, IntArray, ints
+from tracktune.core.arrays import BoolArray, FloatArray, IntArray, ints, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end
 from tracktune.core.overlaps import Corners, corners
@@ -74,7 +74,7 @@ def _covered_share(box: Corners, other: Corners) -> float:
 @kernel
 def _suppress(frame: IntArray, box: FloatArray, best_first: IntArray, nms_t: float) -> BoolArray:
     survives, kept = np.zeros(len(frame), np.bool_), np.empty(len(frame), np.int32)
-    first = np.int64(0)
+    first = wide(0)
     while first < len(frame):
         end, count = frame_end(frame, first), 0
         for row in best_first[first:end]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray
+from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray, wide
 from tracktune.core.assignment import Solver, assign, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import counting, frame_end, grown, unset
@@ -58,7 +58,7 @@ def _compare(
 ) -> None:
     edges = 0
     for at, last in enumerate(running):
-        predicted = _padded(rows.box, np.int64(last), velocity[last, 0], velocity[last, 1], rule.padding)
+        predicted = _padded(rows.box, wide(last), velocity[last, 0], velocity[last, 1], rule.padding)
         for row in range(span[0], span[1]):
             motion = iou(predicted, _padded(rows.box, row, 0.0, 0.0, rule.padding))
             if motion > 0.0 and rows.group[row] == rows.group[last]:
@@ -103,7 +103,7 @@ def build_tracklets(rows: Candidates, rule: Similarity) -> IntArray:
     track, velocity, running = unset(size), np.zeros((size, 2), np.float64), np.empty(size, np.int32)
     starts, column, value = np.zeros(size + 1, np.int32), np.empty(1024, np.int32), np.empty(1024, np.float64)
     solver, places = new_solver(size, size), counting(size)
-    first = count = tracks = np.int64(0)
+    first = count = tracks = wide(0)
     while first < size:
         end = frame_end(rows.frame, first)
         if count and rows.frame[running[0]] == rows.frame[first] - 1:
@@ -113,7 +113,7 @@ def build_tracklets(rows: Candidates, rule: Similarity) -> IntArray:
             _compare(running[:count], (first, end), rows, velocity, rule, graph)
             assign(places[:count], graph, solver)
             _continue(running[:count], graph, solver, rows.box, rule.margin, (track, velocity))
-        count = np.int64(0)
+        count = wide(0)
         for row in range(first, end):
             if track[row] == NONE and rows.may_start[row]:
                 track[row] = tracks

@@ -56,7 +56,7 @@ class Cluster:
             for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
                 logging.getLogger(name).setLevel(logging.WARNING)
             with self._explained():
-                self._client = JobSubmissionClient(self.address)
+                self._client: Any = JobSubmissionClient(self.address)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -87,7 +87,8 @@ class RayPool:
     def __init__(self, cache: Cache, limit: int, home: str | None) -> None:
         import ray
 
-        self._ray, self._cache, self._limit = ray, cache, limit
+        self._ray: Any = ray
+        self._cache, self._limit = cache, limit
         # The scheduler retries, since only it knows whether a crash may be a plug-in's doing.
         self._enter: Any = ray.remote(max_retries=0)(_entry_point(home, release()))
         self._sequences: dict[str, Any] = {}

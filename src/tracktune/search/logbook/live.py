@@ -67,9 +67,9 @@ class LiveLog:
         if time.monotonic() - self._updated < UPDATE_EVERY_SECONDS or (self._updater and self._updater.is_alive()):
             return
         # Imported here, since imports in two threads at once can fail.
-        from tracktune.search.logbook import runs
+        from tracktune.search.logbook import client, runs  # noqa: F401
 
-        self._book = self._book or runs.Logbook(self._store)
+        self._book = self._book or client.Logbook(self._store)
         if not self._book.is_server:
             with contextlib.suppress(TracktuneError), self._book.talking():
                 pass

@@ -93,7 +93,9 @@ def log_values(book: Logbook, run: str, entry: Entry, step: int = 0) -> None:
 
     now = int(time.time() * 1000)
     # Parameters are text in MLflow, where 10 sorts before 2. As metrics they sort, filter and chart as numbers.
-    numbers = {f"param/{name}": value for name, value in entry.params.items() if type(value) in (int, float)}
+    numbers: dict[str, Any] = {
+        f"param/{name}": value for name, value in entry.params.items() if type(value) in (int, float)
+    }
     metrics = [
         Metric(key(name), value, now, step) for name, value in (entry.metrics | numbers).items() if value is not None
     ]

@@ -34,7 +34,7 @@ def trust_lines(winner: Winner) -> Iterator[str]:
     yield f"Defaults: {figure_text(winner.baseline.value)}" + (", which no point beats" if winner.is_default else "")
     yield f"In-sample: {winner.value:.2f}{gain(winner.gain, winner.gain_interval)}"
     if winner.held_out_kind:
-        method = HELD_OUT_KINDS[winner.held_out_kind]
-        yield f"Held out: {figure_text(winner.held_out)}{gain(winner.held_out_gain, winner.held_out_interval)}; {method}"
+        held_out = figure_text(winner.held_out) + gain(winner.held_out_gain, winner.held_out_interval)
+        yield f"Held out: {held_out}; {HELD_OUT_KINDS[winner.held_out_kind]}"
     if validation := winner.validation:
         yield f"Validation: {figure_text(validation.value)}, defaults {figure_text(validation.baseline)}"

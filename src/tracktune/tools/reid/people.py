@@ -70,7 +70,7 @@ def collect_people(sets: Iterable[Data | Path | str], size: tuple[int, int], per
 
 
 def _with_frames(sets: Iterable[Data | Path | str]) -> list[Sequence]:
-    """Each video once, however many detectors and data sets share it, or one person would be trained on and held out."""
+    """Each video once, whoever shares it; otherwise one person could be both trained on and held out."""
     found: dict[str, Sequence] = {}
     for dataset in map(Dataset, sets):
         sequences = dataset.load_truth()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, AnyArray, FloatArray, IntArray, ints
+from tracktune.core.arrays import NONE, AnyArray, FloatArray, IntArray, floats, ints
 from tracktune.core.compiled import kernel
 from tracktune.core.indexing import grouped
 from tracktune.core.overlaps import Graph, edge_rows
@@ -57,11 +57,11 @@ def tracklet_affinities(
 
 
 def _weights(selection: Selection, tracklet: IntArray) -> FloatArray:
-    """Mean scores. Where a detector's scores leave 0 to 1 they are scaled into it, so that no product flips its sign."""
+    """Mean scores. Scores that leave 0 to 1 are scaled into it, so that no product flips its sign."""
     scores = selection.sequence.detections.score
     low, high = scores.min(initial=0.0), scores.max(initial=1.0)
     mean = np.bincount(tracklet, selection.score) / np.bincount(tracklet)
-    return np.maximum((mean - low) / (high - low), LEAST_WEIGHT)
+    return floats(np.maximum((mean - low) / (high - low), LEAST_WEIGHT))
 
 
 def _rivals(end: IntArray, start: IntArray) -> tuple[IntArray, IntArray]:

@@ -30,7 +30,7 @@ class Embedder(Protocol):
 
 
 def crops(rows: Rows, frames: Frames) -> Iterator[tuple[int, Image, BoolArray]]:
-    """Each row's number, its crop with the mean value outside the mask, and the mask. Rows off the image are left out."""
+    """For each row on the image: its number, its crop with the mean value outside the mask, and the mask."""
     read = frames.reader()
     for row in range(len(rows)):
         image = read(int(rows.frame[row]))

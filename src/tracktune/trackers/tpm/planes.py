@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, FloatArray, IntArray, floats, ints
+from tracktune.core.arrays import NONE, FloatArray, IntArray, floats, ints, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import grouped, unset
 from tracktune.core.overlaps import Graph, edge_rows
@@ -75,10 +75,10 @@ def _add_pull(node: int, costs: Graph, planes: Planes) -> None:
 @inner
 def _lift(node: int, costs: Graph, planes: Planes, lambda_p: float) -> float:
     """Take a node off its plane, and return what it cost there."""
-    plane = np.int64(planes.of_node[node])
+    plane = wide(planes.of_node[node])
     if plane == NONE:
         return 0.0
-    _put(node, np.int64(NONE), planes)
+    _put(node, wide(NONE), planes)
     cost = 0.0 if planes.size[plane] else lambda_p
     for edge in range(costs.starts[node], costs.starts[node + 1]):
         if planes.of_node[costs.column[edge]] == plane:
@@ -89,7 +89,7 @@ def _lift(node: int, costs: Graph, planes: Planes, lambda_p: float) -> float:
 @inner
 def _cheapest_plane(planes: Planes, lambda_p: float) -> tuple[int, float]:
     """By `pull`, which is cleared. An empty plane stands for a new one."""
-    best, least = np.int64(NONE), np.inf
+    best, least = wide(NONE), np.inf
     for plane in range(planes.used[0] + 1):
         cost = planes.pull[plane] if planes.size[plane] else lambda_p
         planes.pull[plane] = 0.0
@@ -100,18 +100,18 @@ def _cheapest_plane(planes: Planes, lambda_p: float) -> tuple[int, float]:
 
 @inner
 def _move_node(node: int, costs: Graph, planes: Planes, lambda_p: float) -> bool:
-    old, was = np.int64(planes.of_node[node]), _lift(node, costs, planes, lambda_p)
+    old, was = wide(planes.of_node[node]), _lift(node, costs, planes, lambda_p)
     _add_pull(node, costs, planes)
     plane, cost = _cheapest_plane(planes, lambda_p)
     if cost >= 0.0:
-        plane, cost = np.int64(NONE), 0.0
+        plane, cost = wide(NONE), 0.0
     _put(node, plane if cost < was - GAIN else old, planes)
     return cost < was - GAIN
 
 
 @inner
 def _move_pair(end: int, start: int, costs: Graph, planes: Planes, lambda_p: float) -> bool:
-    old_end, old_start = np.int64(planes.of_node[end]), np.int64(planes.of_node[start])
+    old_end, old_start = wide(planes.of_node[end]), wide(planes.of_node[start])
     was = _lift(end, costs, planes, lambda_p) + _lift(start, costs, planes, lambda_p)
     _add_pull(end, costs, planes)
     _add_pull(start, costs, planes)
@@ -137,7 +137,7 @@ def _merge_or_dissolve(plane: int, costs: Graph, planes: Planes, lambda_p: float
         return False
     for node in range(len(planes.of_node)):
         if planes.of_node[node] == plane:
-            _put(node, other if lambda_p - cost >= own_cost else np.int64(NONE), planes)
+            _put(node, other if lambda_p - cost >= own_cost else wide(NONE), planes)
     return True
 
 
@@ -147,7 +147,7 @@ def _descend(costs: Graph, end: IntArray, start: IntArray, planes: Planes, lambd
     while improved:
         improved = False
         for link in range(len(end)):
-            improved |= _move_pair(np.int64(end[link]), np.int64(start[link]), costs, planes, lambda_p)
+            improved |= _move_pair(wide(end[link]), wide(start[link]), costs, planes, lambda_p)
         for node in range(len(planes.of_node)):
             improved |= _move_node(node, costs, planes, lambda_p)
         for plane in range(planes.used[0]):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray
+from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, wide
 from tracktune.core.assignment import Solver, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import counting, frame_end
@@ -93,9 +93,9 @@ def _measure(setting: Setting, state: State, paths: Paths, span: tuple[int, int]
     """Overlaps of the running tracks' last boxes with the frame's detections, which count from 0 here."""
     boxes = setting.box[span[0] : span[1]]
     for at, last in enumerate(state.running[: state.cursor[RUNNING]]):
-        path, step = 2 * setting.detection[last] + FORWARD, np.int64(state.steps[last])
-        box = _visual_box(paths, path, step) if step else corners(setting.box, np.int64(last))
-        whole = (np.int64(0), len(boxes))
+        path, step = 2 * setting.detection[last] + FORWARD, wide(state.steps[last])
+        box = _visual_box(paths, path, step) if step else corners(setting.box, wide(last))
+        whole = (wide(0), len(boxes))
         overlaps.starts[at + 1] = add_overlaps(box, boxes, whole, setting.sigma_iou, overlaps, int(overlaps.starts[at]))
 
 
@@ -111,7 +111,7 @@ def _track_forward(setting: Setting, state: State, paths: Paths, first: int, ove
     for at, last in enumerate(running):
         if solver.chosen[at] != NONE:
             running[count] = first + overlaps.column[solver.chosen[at]]
-            _extend(state, last, running[count], state.steps[last])
+            _extend(state, last, wide(running[count]), wide(state.steps[last]))
             count += 1
             continue
         followed = setting.ttl > 0 and paths.known[2 * setting.detection[last] + FORWARD] > state.steps[last]
@@ -164,7 +164,7 @@ def _track_backward(setting: Setting, state: State, paths: Paths, row: int) -> i
         met = _longest_met(setting, state, paths, _visual_box(paths, path, step), frame - step)
         if met != NONE:
             last = state.waiting[met]
-            _extend(state, last, np.int32(row), np.int32(frame - step - setting.frame[last]))
+            _extend(state, last, row, frame - step - setting.frame[last])
             state.cursor[WAITING] -= 1
             for at in range(met, state.cursor[WAITING]):
                 state.waiting[at] = state.waiting[at + 1]
@@ -185,10 +185,10 @@ def _track_backward(setting: Setting, state: State, paths: Paths, row: int) -> i
 def _advance(setting: Setting, state: State, paths: Paths) -> int:
     cursor = state.cursor
     while cursor[FIRST_ROW] < len(setting.frame):
-        first = np.int64(cursor[FIRST_ROW])
+        first = wide(cursor[FIRST_ROW])
         end = frame_end(setting.frame, first) if setting.frame[first] == cursor[FRAME] else first
         if not cursor[ASSOCIATED] and cursor[RUNNING]:
-            running, edges = np.int64(cursor[RUNNING]), cursor[RUNNING] * (end - first)
+            running, edges = wide(cursor[RUNNING]), cursor[RUNNING] * (end - first)
             overlaps = Graph(np.zeros(running + 1, np.int32), np.empty(edges, np.int32), np.empty(edges, np.float64))
             solver = new_solver(running, end - first)
             _measure(setting, state, paths, (first, end), overlaps)

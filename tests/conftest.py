@@ -1,0 +1,97 @@
+import json
+import logging
+import os
+import signal
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import scenes
+from tracktune import cli as command_line
+from tracktune.search.logbook import QUIET_MLFLOW  # noqa: F401  (sets them before any test imports MLflow)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+DATA = Path(os.environ["TRACKTUNE_TEST_DATA"]).resolve() if os.environ.get("TRACKTUNE_TEST_DATA") else None
+for variable in ("MLFLOW_TRACKING_URI", "TRACKTUNE_STORE", "RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_TOKEN"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if DATA is None or not DATA.is_dir():
+        pytest.skip("needs the benchmarks' data: set TRACKTUNE_TEST_DATA to its folder")
+    return DATA
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, and so has a store of its own."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def streets(tmp_path_factory):
+    """Four small generated sequences in the MOT17 layout. Tests must not change them."""
+    return scenes.write_streets(tmp_path_factory.mktemp("streets"))
+
+
+@pytest.fixture(scope="session")
+def filmed(tmp_path_factory):
+    """One generated street with frames, and the demo's two detectors."""
+    import tracktune
+
+    data = tracktune.write_demo(tmp_path_factory.mktemp("filmed")).with_name("data")
+    for path in data.rglob("street-[23].txt"):
+        path.unlink()
+    return data
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch):
+    """Runs the command line in this process, and checks its exit status."""
+
+    def run(*words, status=0):
+        logger = logging.getLogger("tracktune")
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+        monkeypatch.setattr(sys, "argv", ["tracktune", *map(str, words)])
+        capfd.readouterr()
+        try:
+            with pytest.raises(SystemExit) as ending:
+                command_line.main()
+        finally:
+            logger.handlers, logger.propagate = [], True
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        ran = Ran(ending.value.code or 0, *capfd.readouterr())
+        assert ran.status == status, ran.err
+        return ran
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """The one message of a command that must exit with 2."""
+
+    def run(*words):
+        ran = cli(*words, status=2)
+        (message,) = (line for line in ran.err.splitlines() if line.startswith("Error: "))
+        assert not ran.out
+        return message
+
+    return run

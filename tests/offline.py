@@ -1,0 +1,37 @@
+"""Runs a command in a network namespace that has only loopback, where the system allows that.
+
+A Ray cluster of several nodes listens on every interface, so the tests start one only in here.
+"""
+
+import fcntl
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+
+SET_INTERFACE_FLAGS, UP = 0x8914, 1
+
+
+def is_offline():
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
+def _unshare():
+    for options in (["--net"], ["--net", "--map-current-user", "--keep-caps"]):
+        command = ["unshare", *options]
+        if shutil.which("unshare") and subprocess.run([*command, "true"], capture_output=True).returncode == 0:
+            return command
+    return None
+
+
+if __name__ == "__main__":
+    command = sys.argv[1:]
+    if command[0] == "--inside":
+        del command[0]
+        with socket.socket() as handle:
+            fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
+    elif unshare := _unshare():
+        command = [*unshare, sys.executable, "-m", "tests.offline", "--inside", *command]
+    os.execvp(command[0], command)
