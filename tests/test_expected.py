@@ -19,10 +19,16 @@ CASES = json.loads(EXPECTED.read_text()) if EXPECTED and EXPECTED.is_file() else
 COUNTS = ("FP", "FN", "IDSW", "Frag", "MT", "ML")
 
 
-@pytest.mark.parametrize("name", CASES or [pytest.param("", marks=pytest.mark.skip("needs expected.json beside the data"))])
+@pytest.mark.parametrize(
+    "name", CASES or [pytest.param("", marks=pytest.mark.skip("needs expected.json beside the data"))]
+)
 def test_official_figures(name, real_data, cli):
     case = CASES[name]
-    words = [real_data / case["results"]] if "results" in case else ["--config", scenes.write_yaml("c.yaml", case["config"])]
+    words = (
+        [real_data / case["results"]]
+        if "results" in case
+        else ["--config", scenes.write_yaml("c.yaml", case["config"])]
+    )
     words += [word for key in ("format", "detector") if key in case for word in (f"--{key}", case[key])]
     words += [word for each in case.get("sequences", ()) for word in ("--sequence", each)]
     words += [word for each in case.get("classes", ()) for word in ("--class", each)]
@@ -41,7 +47,9 @@ def test_mot17_from_search_to_trackeval(real_data, cli):
         assert best[detector].value >= authors
     for row in table_rows(result)[1234::9871]:
         params = {name: row[name] for name in ("sigma_l", "sigma_h", "sigma_iou", "t_min")}
-        scored = tracktune.evaluate(Data(data, detectors=(row["detector"],)), config={"tracker": "iou", "params": params})
+        scored = tracktune.evaluate(
+            Data(data, detectors=(row["detector"],)), config={"tracker": "iou", "params": params}
+        )
         assert_same_figures(scored.metrics, figures_of(row))
     assert "agrees" in cli("export", "mot17", "--detector", "DPM", "-o", "best.yaml").out
     cli("track", "best.yaml", data, "--detector", "DPM", "-o", "results")

@@ -73,7 +73,13 @@ def test_detrac_rules_and_result_files(seed):
     expected = toolkits.detrac(scene.truth, scene.detections, regions, functools.partial(naive.track_iou, **params))
     assert_same_figures(tracktune.evaluate(data, config={"tracker": "iou", "params": params}).metrics, expected)
     tracktune.track({"tracker": "iou", "params": params}, data, "results")
-    assert {path.name[6:] for path in Path("results/0.3").iterdir()} == {"LX.txt", "LY.txt", "W.txt", "H.txt", "speed.txt"}
+    assert {path.name[6:] for path in Path("results/0.3").iterdir()} == {
+        "LX.txt",
+        "LY.txt",
+        "W.txt",
+        "H.txt",
+        "speed.txt",
+    }
     assert_same_figures(tracktune.evaluate(data, "results").metrics, expected)
 
 

@@ -28,7 +28,7 @@ def true_box(frame):
 def walk(tmp_path_factory):
     """Frames of one patterned object that moves two pixels a frame."""
     folder, noise = tmp_path_factory.mktemp("walk"), np.random.default_rng(0)
-    look = cv2.resize(noise.integers(0, 255, (12, 8, 3), np.uint8), (40, 60))
+    look = cv2.resize(noise.integers(0, 255, (20, 13), np.uint8), (40, 60))[..., None]
     for frame in range(1, 31):
         image = np.full((120, 160, 3), 128, np.uint8)
         image[30:90, 20 + 2 * frame : 60 + 2 * frame] = look
@@ -162,7 +162,11 @@ def test_a_stale_or_damaged_cache_is_recomputed(filmed, decoded, monkeypatch, ch
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("missing", "frame 40 is missing"), ("unreadable", "000040.jpg: this image cannot be read"), ("opencv", "pip install")],
+    [
+        ("missing", "frame 40 is missing"),
+        ("unreadable", "000040.jpg: this image cannot be read"),
+        ("opencv", "pip install"),
+    ],
 )
 def test_what_would_stop_it_is_said_before_the_search(filmed, refused, monkeypatch, fault, message):
     data = Path(shutil.copytree(filmed, "data"))

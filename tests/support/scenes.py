@@ -30,7 +30,9 @@ def crowd(seed, length=30, objects=12, size=(160, 120), classes=(1, 1, 1, 1, 2, 
         first = random.integers(1 - span // 2, length)
         frames = np.arange(max(first, 1), min(max(first, 1) + random.integers(span // 3, span), length) + 1)
         frames = frames[(random.random(len(frames)) > 0.07) | (frames == frames[0])]
-        corner = random.uniform((-10, -10), np.subtract(size, 20)) + np.outer(frames - frames[0], random.normal(0, 1.5, 2))
+        corner = random.uniform((-10, -10), np.subtract(size, 20)) + np.outer(
+            frames - frames[0], random.normal(0, 1.5, 2)
+        )
         box = np.column_stack([corner, np.tile(random.uniform((20, 35), (40, 70)), (len(frames), 1))])
         flag = category == classes[0] and (identity == 1 or random.random() >= ignore)
         truth.append(_rows(frames, identity, box, flag, category, 1))

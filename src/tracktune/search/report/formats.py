@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from functools import partial
 
 from tracktune.core.errors import printable
 from tracktune.search.report.table import Table
@@ -18,7 +19,11 @@ LATEX = str.maketrans(
 
 
 def _cells(table: Table) -> list[list[str]]:
-    return [[printable(cell.replace("\n", " ")) for cell in row] for row in table.texts()]
+    return [list(map(_one_line, row)) for row in table.texts()]
+
+
+def _one_line(text: str) -> str:
+    return printable(text.replace("\n", " "))
 
 
 def _padded(table: Table, rows: list[list[str]]) -> list[list[str]]:
@@ -30,14 +35,16 @@ def _padded(table: Table, rows: list[list[str]]) -> list[list[str]]:
 
 
 def as_text(table: Table) -> str:
-    return "".join("  ".join(row) + "\n" for row in _padded(table, _cells(table)))
+    lines = [*("  ".join(row) for row in _padded(table, _cells(table))), *map(_one_line, table.notes)]
+    return "\n".join(lines) + "\n"
 
 
 def as_markdown(table: Table) -> str:
-    special = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")
-    heading, *rows = _padded(table, [[special.sub(r"\\\g<0>", cell) for cell in row] for row in _cells(table)])
+    escape = partial(re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])").sub, r"\\\g<0>")
+    heading, *rows = _padded(table, [[escape(cell) for cell in row] for row in _cells(table)])
     rule = ["-" * max(len(cell) - 1, 2) + "-:"[at >= len(table.names)] for at, cell in enumerate(heading)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
+    notes = "".join(f"\n{escape(_one_line(note))}\n" for note in table.notes)
+    return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows)) + notes
 
 
 def as_csv(table: Table) -> str:
@@ -56,9 +63,8 @@ def as_csv(table: Table) -> str:
 def as_latex(table: Table) -> str:
     heading, *rows = (" & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in _cells(table))
     columns = "l" * len(table.names) + "|" + "r" * len(table.settings) + "|" + "r" * len(table.figures)
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", heading, r"\hline", *rows, r"\hline", "\\end{tabular}\n"]
-    )
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", heading, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join([*lines, *(f"% {_one_line(note).translate(LATEX)}" for note in table.notes)]) + "\n"
 
 
 FORMATS = {"text": as_text, "markdown": as_markdown, "csv": as_csv, "latex": as_latex}

@@ -1,7 +1,7 @@
 """The table of best settings, laid out as the V-IOU paper's Tables 1 and 3: settings first, then metrics."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tracktune.core.rules import Rules
 from tracktune.metrics.figures import metric_names
@@ -19,6 +19,7 @@ class Table:
     figures: list[str]
     rows: list[Values]
     """A row lacks the columns that do not apply to it."""
+    notes: list[str] = field(default_factory=list)
 
     @property
     def columns(self) -> list[str]:
@@ -56,7 +57,9 @@ def best_settings(result: SearchResult, winners: list[Winner], every_metric: boo
     figures = [*metrics, "Value", "Defaults", "Held out"]
     figures += ["Validation"] * any(winner.validation for winner in winners) + ["Rank"] * has_references
     rows = [row for winner in winners for row in _rows(winner, result.study_of(winner).defaults)]
-    return Table([*NAMES, *["Setting"] * has_references], list(settings), figures, rows)
+    sources = dict.fromkeys(each.published.source for winner in winners for each in winner.references)
+    notes = [f"As published: from {source}, which need not be this data." for source in sources if source]
+    return Table([*NAMES, *["Setting"] * has_references], list(settings), figures, rows, notes)
 
 
 def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:

@@ -1,0 +1,74 @@
+"""What every tracker must do, built in or not."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tracktune
+from tests.support import scenes
+from tests.support.checks import assert_same_figures, assert_same_table, figures_of, table_rows, tracked
+from tests.support.scenes import BOX, FRAME, ID, REPOSITORY
+from tracktune import Data
+from tracktune.trackers.registry import BUILT_IN, ROBOFLOW, find_tracker
+
+PLUGINS = [f"{REPOSITORY}/trackers/centroid.py:Centroid", "tests.support.plugins:Shifted"]
+pytestmark = pytest.mark.parametrize("tracker", [*BUILT_IN, *ROBOFLOW, *PLUGINS], ids=lambda name: name.split(":")[-1])
+
+
+@pytest.fixture
+def run(tracker, filmed):
+    return lambda rows: tracked(rows, tracker, frames=filmed / "frames/street-1")
+
+
+@pytest.fixture
+def detections(filmed):
+    return scenes.read_rows(filmed / "det/jumpy/street-1.txt")
+
+
+def test_its_output_is_sound_and_repeatable(run, detections):
+    output = run(detections)
+    assert len(np.unique(output[:, [FRAME, ID]], axis=0)) == len(output) > 100
+    assert np.isfinite(output).all()
+    assert (output[:, BOX][:, 2:] > 0).all()
+    assert set(output[:, FRAME]) <= set(range(1, 91))
+    np.testing.assert_array_equal(run(detections), output)
+
+
+def test_a_still_object_is_one_track(run):
+    output = run(np.array([(frame, -1, 50, 50, 30, 60, 0.95) for frame in range(1, 21)]))
+    assert set(output[:, ID]) == {1}
+    assert len(output) >= 15
+
+
+def test_no_detections_give_no_tracks(run):
+    assert len(run(np.empty((0, 7)))) == 0
+
+
+def test_if_it_says_that_it_runs_live_the_future_changes_no_link(tracker, run, detections):
+    if find_tracker(tracker).load().looks_ahead:
+        pytest.skip("it looks ahead")
+    tracks = [
+        {
+            tuple(map(tuple, output[(output[:, ID] == each) & (output[:, FRAME] <= 40)][:, [0, 2, 3]]))
+            for each in output[:, ID]
+        }
+        for output in (run(detections[detections[:, FRAME] <= 40]), run(detections))
+    ]
+    assert tracks[0] <= tracks[1]
+
+
+def test_its_default_space_is_searched_resumed_and_exported(tracker, filmed, cli):
+    spec = scenes.write_spec(filmed, None, tracker, sampler={"name": "random", "trials": 3}, metrics=["hota"])
+    data, options = Data(filmed, detectors=("jumpy",)), {"detectors": ("jumpy",), "workers": 0}
+    result = tracktune.run_search(spec, **options)
+    rows, names = table_rows(result), find_tracker(tracker).load().Params.model_fields
+    assert (result.failed, len(rows)) == (0, result.points)
+    for row in (rows[0], rows[-1]):
+        scored = tracktune.evaluate(data, config={"tracker": tracker, "params": {name: row[name] for name in names}})
+        assert_same_figures(scored.metrics, figures_of(row))
+    assert_same_table(shutil.copy(result.table, "first.parquet"), tracktune.run_search(spec, **options).table)
+    cli("export", "test", "-o", "elsewhere/best.yaml")
+    tracktune.track(Path("elsewhere/best.yaml"), data, "results")
+    assert_same_figures(tracktune.evaluate(data, "results").metrics, result.best[0].metrics)

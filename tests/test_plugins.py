@@ -1,0 +1,89 @@
+"""Users' own trackers."""
+
+import inspect
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+import tracktune
+from tests.support import scenes
+from tests.support.scenes import REPOSITORY
+
+
+@pytest.fixture
+def plugin():
+    shutil.copy(REPOSITORY / "tests/support/plugins.py", "mine.py")
+    return "mine.py:Cells"
+
+
+def test_a_failing_trial_is_recorded_with_its_cause_and_the_search_goes_on(plugin, streets, cli):
+    causes = {
+        "raises": "street0, frame 21: ValueError: no such luck",
+        "hangs": "after the timeout of 1 s",
+        "repeats": "id 3 appears twice",
+        "miscounts": "ids of shape",
+        "crashes": "its process died",
+    }
+    spec = scenes.write_spec(streets, {"fault": [*causes, "prints"], "t_min": [1, 5]}, plugin, timeout=1)
+    found = cli("search", spec, "--sequence", "street0", "--json").json
+    assert (found["points"], found["failed"]) == (2, 10)
+    assert set(pd.read_parquet(found["table"])["fault"]) == {"prints"}
+    for failure, (fault, cause) in zip(found["failures"], causes.items(), strict=True):
+        assert failure["params"] == {"fault": fault}
+        assert cause in failure["cause"]
+
+
+def test_failed_trials_are_tried_again_and_finished_ones_are_not(plugin, streets):
+    spec = scenes.write_spec(streets, {"fault": ["none", "raises"], "diary": str(Path("diary").absolute())}, plugin)
+    runs = []
+    for _ in range(2):
+        assert tracktune.run_search(spec, workers=0).failed == 1
+        runs.append(len(Path("diary").read_text().splitlines()))
+    assert runs == [8, 12]
+
+
+@pytest.mark.parametrize("edited", ["mine.py", "helper.py"])
+def test_edited_code_never_reuses_results(streets, edited):
+    Path("helper.py").write_text("LOWEST = 0\n")
+    Path("mine.py").write_text(
+        "import numpy as np, tracktune, helper\nLOWEST = 0\n"
+        "class Mine(tracktune.Plugin):\n"
+        "    def update(self, frame):\n"
+        "        return np.where(frame.scores > LOWEST + helper.LOWEST, np.arange(len(frame.scores)), -1)\n"
+    )
+    spec = scenes.write_spec(streets, None, "mine.py:Mine")
+    before = tracktune.run_search(spec, workers=0).best[0].metrics["FN"]
+    Path(edited).write_text(Path(edited).read_text().replace("LOWEST = 0", "LOWEST = 0.8"))
+    assert tracktune.run_search(spec, workers=0).best[0].metrics["FN"] > before
+
+
+def test_export_writes_the_code_that_was_searched_if_it_has_gone(plugin, streets):
+    result = tracktune.run_search(scenes.write_spec(streets, None, plugin), workers=0)
+    Path("mine.py").unlink()
+    tracktune.export("test", "out/best.yaml")
+    assert tracktune.evaluate(streets, config="out/best.yaml").metrics == result.best[0].metrics
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("mine.py:Cell", "Did you mean Cells?"),
+        ("gone.py:Cells", "gone.py: no such file"),
+        ("mine.py:CellParams", "must be a subclass of tracktune.Plugin"),
+        ("no.such.module:Name", "cannot be loaded: ModuleNotFoundError"),
+    ],
+)
+def test_a_plug_in_that_cannot_be_loaded_is_bad_input(plugin, streets, refused, name, message):
+    assert message in refused("search", scenes.write_spec(streets, None, name))
+
+
+def test_the_roboflow_export_is_that_librarys_constructor_arguments(streets):
+    import trackers
+
+    tracktune.run_search(scenes.write_spec(streets, {"lost_track_buffer": [5, 20]}, "bytetrack"), workers=0)
+    params = yaml.safe_load(tracktune.export("test", "best.yaml").path.read_text())["params"]
+    assert "lost_track_buffer" in params.keys() <= inspect.signature(trackers.ByteTrackTracker).parameters.keys()
+    trackers.ByteTrackTracker(**params)
