@@ -41,8 +41,9 @@ def test_a_browser_gets_from_the_link_to_the_runs_and_the_report(cli):
         page.on("request", lambda request: requests.append(request.url))
         expect.set_options(timeout=60_000)
         page.goto(runs)
-        expect(page.get_by_text(re.compile(r"^demo \d{4}")).first).to_be_visible()
-        page.wait_for_timeout(3000)
+        expect(page.get_by_text("#1 V-IOU on blinking").first).to_be_visible()
+        page.get_by_role("button", name="Close").last.click()  # MLflow's assistant opens on a first visit
+        expect(page.get_by_text("sigma_iou", exact=True)).to_be_visible()
         page.screenshot(path=shots / "runs.png")
         page.goto(report)
         inside = page.frame_locator("iframe").first

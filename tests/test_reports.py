@@ -54,7 +54,7 @@ def test_a_row_has_settings_then_metrics_and_references_have_their_rank(searched
         "sigma_h",
         "sigma_iou",
         "t_min",
-        "HOTA",
+        "Value",
     ]
     assert float(winner["MOTA"]) == searched.best[0].value
     assert int(reference["Rank"]) == 1 + (pd.read_parquet(searched.table)["MOTA"] > float(reference["MOTA"])).sum() > 1

@@ -87,7 +87,8 @@ def test_a_repeat_does_nothing_and_a_wider_grid_only_what_is_new(streets, swept)
     assert not swept
     wider = scenes.write_spec(streets, SMALL_GRID | {"sigma_iou": [0.1, 0.3, 0.6, 0.7], "t_min": [1, 3, 6, 30]})
     second = run_search(wider)
-    assert sorted(swept) == sorted({point for point in swept if point[1] == 0.7 or point[3] == 30})
+    assert len(set(swept)) == len(NAMES) * (second.points - first.points)
+    assert all(point[1] == 0.7 or point[3] == 30 for point in swept)
     assert_same_table(second.table, run_search(wider, store="fresh").table)
     assert len(table_rows(first)) == 81
 

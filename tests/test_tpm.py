@@ -39,7 +39,7 @@ def placements(nodes):
 
 def test_the_plane_solver_reaches_the_optimum_of_exhaustive_search():
     tracklets, every, optimal = 4, placements(8), []
-    for seed in range(150):
+    for seed in range(400):
         random, pairs = np.random.default_rng(seed), np.array(list(itertools.combinations(range(tracklets), 2)))
         linked, rivals = pairs[random.random(len(pairs)) < 0.8], np.vstack([2 * pairs + END, 2 * pairs + START])
         rivals, lambda_p = rivals[random.random(len(rivals)) < 0.6], random.choice([0.01, 0.1, 0.5, 1.5])
@@ -53,7 +53,7 @@ def test_the_plane_solver_reaches_the_optimum_of_exhaustive_search():
         used = np.append(len(set(found) - {NONE}), every.max(axis=1) + 1)
         objective = together @ np.concatenate([-2 * links.value, 2 * conflicts.value]) + lambda_p * used
         optimal.append(objective[0] == pytest.approx(objective[1:].min()))
-    assert all(optimal)
+    assert sum(optimal) == len(optimal)
 
 
 @pytest.fixture
@@ -62,8 +62,8 @@ def crossing():
     rows = []
     Path("frames").mkdir()
     for frame in range(1, 28):
-        image, away = np.full((120, 160, 3), 128, np.uint8), 2 * abs(frame - 14)
-        for left, colour, identity in ((58 - away, (0, 0, 255), 1), (78 + away, (255, 0, 0), 2)):
+        image, away = np.full((120, 160, 3), 128, np.uint8), 3 * abs(frame - 14)
+        for left, colour, identity in ((64 - away, (0, 0, 255), 1), (72 + away, (255, 0, 0), 2)):
             image[30:90, left : left + 20] = colour
             rows += [] if 11 <= frame <= 16 else [(frame, identity, left, 30, 20, 60, 0.9)]
         cv2.imwrite(f"frames/{frame:03d}.png", image)
@@ -84,7 +84,7 @@ def write_onnx(path, shape=(1, 3, 32, 16)):
 def test_appearance_settles_what_motion_gets_wrong(crossing, embedder, swapped):
     write_onnx("mean.onnx", ("batch", 3, "height", "width"))
     output = tracked(crossing, "tpm", frames="frames", embedder=embedder, th_link=0.2, camera=False, **OPEN)
-    leftmost = output[output[:, 2] < 60]
+    leftmost = output[output[:, 2] < 68]
     assert set(output[:, ID]) == {1, 2}
     assert (leftmost[0, ID] != leftmost[-1, ID]) == swapped
 
@@ -105,7 +105,7 @@ def test_a_file_that_is_no_model_is_refused():
 
 
 def test_a_crop_has_the_mean_value_outside_its_mask(crossing):
-    rows = Rows.of(np.zeros(1), np.array([32, 30, 20, 60]), mask=np.array([ellipse((32, 30, 20, 60))]))
+    rows = Rows.of(np.zeros(1), np.array([25, 30, 20, 60]), mask=np.array([ellipse((25, 30, 20, 60))]))
     ((_, crop, inside),) = embedding.crops(rows, ImageFolder(Path("frames")))
     assert {tuple(pixel) for pixel in crop[inside].tolist()} == {(0, 0, 255)}
     assert {tuple(pixel) for pixel in crop[~inside].tolist()} == {embedding.PADDING_BGR}

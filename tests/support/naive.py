@@ -47,7 +47,7 @@ def associate(boxes, found, sigma_iou, association):
     if association == "greedy":
         pairs, free = {}, list(range(len(found)))
         for track, box in enumerate(boxes):
-            best = max(free, key=lambda at: iou(box, found[at].box), default=None)  # noqa: B023
+            best = max(free, key=lambda at: iou(box, found[at].box), default=None)
             if best is not None and iou(box, found[best].box) >= sigma_iou:
                 pairs[track] = best
                 free.remove(best)

@@ -45,6 +45,9 @@ def init_spec(data: Data | Path | str, output: Path | str, *, tracker: str = "io
     has_frames = all(sequence.frames for sequence in sequences)
     if "embedder" in loaded.Params.model_fields and not has_frames:
         ranges["embedder"] = "none"
+    if "th_l" in ranges and not all(sequence.size or sequence.frames for sequence in sequences):
+        # The middle of the frame is not known, so the detections' own extent stands in for it.
+        ranges["y_h"] = round(max(each.detections.bottom.max(initial=0) for each in sequences) / 2)
     space = SpaceSpec(loaded.Params, tracker, ranges, tracker, Path()).resolve(distinct_scores(sequences))
     for sequence in sequences if loaded.needs_frames(space.baseline()) else ():
         sequence.pixels()

@@ -26,9 +26,14 @@ class SelectParams(Params):
     th_l: float | None = param(None, stage=Stage.SELECT, doc=TH_L_DOC)
     th_h: float | None = param(None, stage=Stage.SELECT, doc=TH_H_DOC)
     y_l: float | None = param(
-        None, stage=Stage.SELECT, doc="Pixel row for `th_l`. Unset: the mean bottom edge of the sequence's detections."
+        None,
+        stage=Stage.SELECT,
+        variant=True,
+        doc="Pixel row for `th_l`. Unset: the mean bottom edge of the sequence's detections.",
     )
-    y_h: float | None = param(None, stage=Stage.SELECT, doc="Pixel row for `th_h`. Unset: the middle of the frame.")
+    y_h: float | None = param(
+        None, stage=Stage.SELECT, variant=True, doc="Pixel row for `th_h`. Unset: the middle of the frame."
+    )
     sigma_l: float = param(0.0, stage=Stage.SELECT, search=quantiles(10), doc=SIGMA_L_DOC)
 
 

@@ -43,7 +43,8 @@ def _outlives_job(place: str) -> bool:
 
 def search_link() -> str:
     """TRACKTUNE_DASHBOARD_URL is where users reach MLflow, if the cluster calls it something else."""
-    from tracktune.search.logbook.client import Logbook, Unreachable, runs_link, without_password
+    from tracktune.search.logbook.client import Logbook, Unreachable, without_password
+    from tracktune.search.logbook.links import runs_link, save_view
     from tracktune.search.spec import load_spec
     from tracktune.search.store import Store
 
@@ -52,6 +53,7 @@ def search_link() -> str:
     try:
         with book.talking():
             experiment = book.experiment(load_spec(Path(SPEC)).name)
+            save_view(book, experiment)
     except Unreachable as error:
         return f"{without_password(server)} ({error} The search goes on, and logs when it is back.)"
     return runs_link(server, experiment) if server.startswith("http") else without_password(server)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import quote
 
 import mlflow
 from filelock import FileLock
@@ -41,14 +40,6 @@ def sqlite_uri(path: Path) -> str:
 
 def without_password(uri: str) -> str:
     return re.sub(r"(?<=://)[^/]*@", "", uri)
-
-
-def runs_link(server: str, experiment: str, metric: str | None = None, ascending: bool = False) -> str:
-    """Without `workflowType`, a new browser lands on MLflow's GenAI view, which shows no runs."""
-    order = f"&orderByKey={quote(f'metrics.`{metric}`')}&orderByAsc={str(ascending).lower()}" if metric else ""
-    return (
-        f"{without_password(server).rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning{order}"
-    )
 
 
 class Logbook:

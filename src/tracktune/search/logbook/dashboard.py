@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tracktune.core.errors import InputError, TracktuneError
-from tracktune.metrics.figures import METRICS
 from tracktune.search.finished import open_search, stored_searches
-from tracktune.search.logbook.client import Logbook, runs_link, without_password
+from tracktune.search.logbook.client import Logbook
+from tracktune.search.logbook.links import page, report_link, runs_link
 from tracktune.search.logbook.live import sync
 from tracktune.search.store import Store
 
@@ -61,13 +61,11 @@ def _links(book: Logbook, server: str, name: str | None) -> tuple[str, str | Non
     with book.talking():
         latest = stored_searches(book.store)[-1:]
         if name is None and not latest:
-            return f"{without_password(server)}/#/experiments?workflowType=machine_learning", None
+            return page(server), None
         with open_search(name or latest[0].record.name, book.store, with_tables=False) as result:
             record = result.record
-        experiment, metric = book.experiment(record.name), record.objectives[0].metric
-    run = f"{without_password(server).rstrip('/')}/#/experiments/{experiment}/runs/{record.mlflow_run}"
-    report = f"{run}/artifacts/report.html?workflowType=machine_learning" if record.mlflow_run else None
-    return runs_link(server, experiment, metric, METRICS[metric].lower_is_better), report
+        experiment = book.experiment(record.name)
+    return runs_link(server, experiment), record.mlflow_run and report_link(server, experiment, record.mlflow_run)
 
 
 def _free_port(wanted: int | None) -> int:

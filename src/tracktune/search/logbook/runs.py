@@ -13,6 +13,7 @@ from tracktune.core.files import write_text
 from tracktune.pipeline.documents import to_yaml
 from tracktune.search.export import config_document
 from tracktune.search.logbook.client import FINISHED, KIND, SEARCH, Logbook
+from tracktune.search.logbook.links import save_view
 from tracktune.search.record import RECORD, REPORT, SearchResult, StudyRecord, Winner
 from tracktune.search.report.cells import settings_text
 from tracktune.trackers.params import Values
@@ -57,6 +58,7 @@ def log_search(book: Logbook, result: SearchResult) -> SearchResult:
         for path in result.files:
             client.log_artifact(parent.run_id, str(path))
         log_values(book, parent.run_id, _summary(result))
+        save_view(book, parent.experiment_id, result)
         client.set_terminated(parent.run_id)
     return result
 
@@ -134,15 +136,16 @@ def _winner_entry(result: SearchResult, winner: Winner, name: str, kind: str) ->
 
 def _points(result: SearchResult, study: StudyRecord, winners: list[Winner]) -> Iterator[Entry]:
     """MLflow lists the newest run first, so the best comes last."""
-    named = [("defaults", winners[0].baseline), *((each.published.name, each) for each in winners[0].references)]
+    named = [(f"defaults: {study.title}", winners[0].baseline)]
+    named += [(f"{each.published.name}: {study.title}", each) for each in winners[0].references]
     for rank, leader in reversed(list(enumerate(study.leaders, start=1))):
-        named.append((f"#{rank} {settings_text(leader.params, study.searched)}".strip(), leader))
+        named.append((f"#{rank} {study.title} {settings_text(leader.params, study.searched)}".strip(), leader))
     for name, setting in named:
         if setting.value is not None:
             metrics = setting.metrics | {"objective/value": setting.value}
             yield Entry(name, "point", _params(study, study.written(setting.params)), metrics)
     for winner in winners[1:]:
-        yield _winner_entry(result, winner, f"best by {winner.objective}", "point")
+        yield _winner_entry(result, winner, f"best by {winner.objective}: {study.title}", "point")
 
 
 def _params(study: StudyRecord, params: Values) -> Values:

@@ -54,12 +54,12 @@ def best_settings(result: SearchResult, winners: list[Winner], every_metric: boo
                 settings[name] = None
     metrics = metric_names(result.rules) if every_metric else shown_metrics(result.rules)
     has_references = any(winner.references for winner in winners)
-    figures = [*metrics, "Value", "Defaults", "Held out"]
-    figures += ["Validation"] * any(winner.validation for winner in winners) + ["Rank"] * has_references
+    trust = ["Value", "Defaults", "Held out"]
+    trust += ["Validation"] * any(winner.validation for winner in winners) + ["Rank"] * has_references
     rows = [row for winner in winners for row in _rows(winner, result.study_of(winner).defaults)]
     sources = dict.fromkeys(each.published.source for winner in winners for each in winner.references)
     notes = [f"As published: from {source}, which need not be this data." for source in sources if source]
-    return Table([*NAMES, *["Setting"] * has_references], list(settings), figures, rows, notes)
+    return Table([*NAMES, *["Setting"] * has_references], list(settings), [*trust, *metrics], rows, notes)
 
 
 def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:

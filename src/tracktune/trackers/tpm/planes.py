@@ -12,7 +12,7 @@ import numpy as np
 
 from tracktune.core.arrays import NONE, FloatArray, IntArray, floats, ints, wide
 from tracktune.core.compiled import inner, kernel
-from tracktune.core.indexing import grouped, unset
+from tracktune.core.indexing import grouped
 from tracktune.core.overlaps import Graph, edge_rows
 from tracktune.trackers.gaps import END, START
 from tracktune.trackers.tpm.affinity import Conflicts
@@ -47,7 +47,11 @@ def build_planes(links: Graph, conflicts: Conflicts, lambda_p: float) -> IntArra
     for attempt in range(min(MOST_STARTS, 1 + RESTART_WORK // max(len(end), 1)) if len(end) else 0):
         strongest_first = np.argsort(-links.value * (random.random(len(end)) if attempt else 1.0), kind="stable")
         # Planes that pay only once they have several pairs are found by starting with cheap planes.
-        plane = _search(costs, end[strongest_first], start[strongest_first], lambda_p, attempt % 2 == 0)
+        plane = np.full(nodes, NONE, np.int32)
+        if attempt > 1:
+            some = strongest_first[random.random(len(end)) < 0.5]
+            plane[end[some]] = plane[start[some]] = random.integers(0, 1 + attempt % 3, len(some))
+        _search(plane, costs, (end[strongest_first], start[strongest_first]), lambda_p, attempt % 4 == 0)
         together = (plane[first] == plane[second]) & (plane[first] != NONE)
         total = cost[together].sum() + lambda_p * len(np.unique(plane[plane != NONE]))
         if total < least - GAIN:
@@ -155,10 +159,15 @@ def _descend(costs: Graph, end: IntArray, start: IntArray, planes: Planes, lambd
 
 
 @kernel
-def _search(costs: Graph, end: IntArray, start: IntArray, lambda_p: float, start_cheap: bool) -> IntArray:
-    nodes = len(costs.starts) - 1
-    planes = Planes(unset(nodes), np.zeros(nodes + 2, np.int32), np.zeros(nodes + 2, np.float64), np.zeros(1, np.int32))
+def _search(
+    plane: IntArray, costs: Graph, links: tuple[IntArray, IntArray], lambda_p: float, start_cheap: bool
+) -> None:
+    """Improve each node's `plane`, in place."""
+    (end, start), nodes = links, len(plane)
+    planes = Planes(plane, np.zeros(nodes + 2, np.int32), np.zeros(nodes + 2, np.float64), np.zeros(1, np.int32))
+    for node in range(nodes):
+        first, plane[node] = wide(plane[node]), NONE
+        _put(node, first, planes)
     if start_cheap:
         _descend(costs, end, start, planes, min(lambda_p, 1e-6))
     _descend(costs, end, start, planes, lambda_p)
-    return planes.of_node
