@@ -166,7 +166,8 @@ def write_masks(seed, truth_path, detections_path, first, classes):
     ):
         Path(path).parent.mkdir(parents=True)
         lines = [
-            f"{row[FRAME] + first - 1:g} {' '.join(f'{value:g}' for value in row[columns])} 120 160 {mask['counts'].decode()}\n"
+            " ".join(f"{value:g}" for value in (row[FRAME] + first - 1, *row[columns], *SIZE[::-1]))
+            + f" {mask['counts'].decode()}\n"
             for row, mask in masks
             if coco.area(mask)
         ]

@@ -1,0 +1,1 @@
+"""The figures of docs/performance.md and docs/results.md. Run them alone: CPU time is read for the whole machine."""

@@ -1,0 +1,127 @@
+"""What a point of the other trackers costs."""
+
+import cv2
+import motrics
+import numpy as np
+import pyxtrackers
+
+import tracktune
+from benchmarks import peers
+from benchmarks.measuring import (
+    DATA,
+    FRCNN,
+    MOT17,
+    MOT17_05_FRAMES,
+    cpu_seconds,
+    enlarged,
+    ready_space,
+    say,
+    say_against,
+    search,
+)
+from tests.support import naive, official, scenes
+from tracktune.core.cache import Cache
+from tracktune.core.frames import ImageFolder
+from tracktune.datasets.dataset import Dataset
+from tracktune.metrics.counts import Depth
+from tracktune.metrics.keeping import KeepSettings
+from tracktune.pipeline.runner import Runner
+from tracktune.trackers.registry import find_tracker
+
+MOT17_05 = MOT17 / "MOT17-05-FRCNN"
+LINK = {"sigma_l": [0.0, 0.5, 0.7, 0.9, 0.98], "sigma_iou": [0.1, 0.2, 0.3, 0.4, 0.5], "ttl": [4, 8, 12]}
+KEEP = {"sigma_h": [0.5, 0.8, 0.9, 0.98, 0.999], "t_min": [1, 2, 3, 5, 8, 13]}
+
+
+def _viou_against_naive(data, frames, visual):
+    images, detections = sorted(frames.iterdir()), scenes.read_rows(data / "det/det.txt")
+    middle = {name: values[len(values) // 2] for name, values in LINK.items()} | {"visual": visual}
+    cv2.setNumThreads(1)
+    peer = cpu_seconds(lambda: naive.track_viou(detections, lambda at: cv2.imread(str(images[at - 1])), **middle), 1)
+    cost = search(data, LINK | KEEP | {"visual": visual}, "viou")
+    say_against(f"{visual}: naive {peer:.1f} CPU s; cold search {cost}", peer * cost.json["points"] / cost.cpu, 200)
+
+
+def viou():
+    """75 link settings x 30 keep settings on MOT17-05-FRCNN, whole command, against the naive tracker's middle one."""
+    for visual in ("kcf", "medianflow"):
+        _viou_against_naive(MOT17_05, MOT17_05_FRAMES, visual)
+    decoded, decode = [], ImageFolder._decode
+    ImageFolder._decode = lambda *arguments: decoded.append(1) or decode(*arguments)
+    for change in ({"t_min": [4, 6, 20]}, {"ttl": [2, 6, 10]}):
+        tracktune.run_search(scenes.write_spec(MOT17_05, LINK | KEEP | change, "viou"), workers=0)
+        say_against(f"then {change}", len(decoded), most=0, unit=" frames decoded")
+    ImageFolder._decode = decode
+
+
+def viou_1080p():
+    """The same with MOT17-05's frames enlarged to 1920x1080: its first 200, and then all 837 for the memory."""
+    for length in (200, 837):
+        data = enlarged(f"first{length}", length, (3, 2.25))
+        _viou_against_naive(data, data / "img1", "medianflow")
+
+
+def tpm():
+    """search/mots20.yaml on MOTS20-05 with the embeddings cached, whole command, against TrackEval on one result."""
+    data, frames = DATA / "mots20/train", ("--frames", MOT17_05_FRAMES)
+    peer = cpu_seconds(lambda: official.score_masks(data, DATA / "mots20/results/track_rcnn", ["MOTS20-05"]))
+    search(data, {"lambda_s": 0.1}, "tpm", *frames)
+    space = ready_space("mots20")
+    for title, grid in (("as it is", space), ("with one t_min", space | {"t_min": 1})):
+        cost = search(
+            data, grid | {"drift": 0.03 if grid is space else 0.031}, "tpm", *frames, cold=False, metrics=["hota"]
+        )
+        what = f"{title}, {cost.json['points']:,} points ({cost}); TrackEval {peer:.2f} CPU s"
+        say_against(what, peer * cost.json["points"] / cost.cpu, 20)
+
+
+def _frames(sequence):
+    """Each frame's corners and scores."""
+    rows = sequence.detections
+    table = np.column_stack([rows.box[:, :2], rows.box[:, :2] + rows.box[:, 2:], rows.score])
+    return np.split(table, rows.starts(sequence.length)[1:-1])
+
+
+def motion():
+    """Its default space on MOT17 FRCNN with all metrics, against pyxtrackers' ByteTrack scored by motrics."""
+    inputs = [
+        (motrics.load_motchallenge_gt(MOT17 / each.title / "gt/gt.txt"), _frames(each))
+        for each in Dataset(FRCNN).load()
+    ]
+
+    def trial():
+        for truth, frames in inputs:
+            outputs = enumerate(map(pyxtrackers.BYTETracker().update, frames), start=1)
+            result = {at: (rows[:, 4].astype(int).tolist(), rows[:, :4].tolist()) for at, rows in outputs if len(rows)}
+            peers.motrics_mota([(truth, result)], all_metrics=True)
+
+    peer, cost = cpu_seconds(trial), search(MOT17, None, "motion", "--detector", "FRCNN", objectives=["HOTA"])
+    what = f"{cost.json['points']:,} points, whole command ({cost}); the peer {peer:.2f} CPU s"
+    say_against(what, peer * cost.json["points"] / cost.cpu, 20)
+
+
+def plugin():
+    """A trial of Roboflow's ByteTrack on MOT17 FRCNN, with all metrics, against that tracker alone."""
+    import supervision
+    import trackers
+
+    sequences, tracker = Dataset(FRCNN).load(), find_tracker("bytetrack").load()
+    runners, inputs = [Runner(sequence, Cache()) for sequence in sequences], list(map(_frames, sequences))
+
+    def alone():
+        for frames in inputs:
+            library = trackers.ByteTrackTracker()
+            for rows in frames:
+                library.update(supervision.Detections(rows[:, :4], confidence=rows[:, 4]))
+
+    def trial():
+        for runner in runners:
+            runner.sweep(tracker, [tracker.Params()], KeepSettings(), Depth.HOTA)
+
+    theirs, ours = np.min([[cpu_seconds(each, 1) for each in (alone, trial)] for _ in range(4)], axis=0)
+    say_against(f"alone {theirs:.2f} CPU s, as a trial {ours:.2f}", 100 * (ours / theirs - 1), most=10, unit="% more")
+    few, many = (
+        search(MOT17, {"lost_track_buffer": [*range(31, 31 + size)]}, "bytetrack", "--detector", "FRCNN")
+        for size in (2, 14)
+    )
+    say(f"through the command, each further trial: {(many.cpu - few.cpu) / 12:.2f} CPU s")
