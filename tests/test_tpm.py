@@ -223,3 +223,13 @@ def test_damaged_and_overlapping_masks_are_refused_with_their_line(refused):
     assert "a.txt, line 3: the mask is not a COCO run-length code" in refused("eval", "data", "results")
     Path("results/a.txt").write_text("\n".join([lines[0], lines[0].replace("10000 10", "5 2")]))
     assert "line 1: masks overlap in frame 1" in refused("eval", "data", "results")
+
+
+def test_retrieval_scores_of_a_worked_example():
+    """The third crop of object 0 lies nearest to object 1, whose two crops are too close in time to be queries."""
+    from tracktune.tools.reid.people import People, retrieval_scores
+
+    angles = np.radians([0, 10, 80, 90, 95])
+    people = People([], np.array([0, 0, 0, 1, 1]), np.array([0, 5, 10, 0, 0.1]))
+    found = retrieval_scores(people, np.column_stack([np.cos(angles), np.sin(angles)]))
+    assert found == pytest.approx((3, 100 * 2 / 3, 100 * (1 + 1 + (1 / 3 + 2 / 4) / 2) / 3))

@@ -1,0 +1,53 @@
+"""`reid train`, briefly. PyTorch goes into a folder of its own, so that the other tests never see it."""
+
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import tracktune
+from tests.support.processes import PROGRAM, Started
+from tests.support.scenes import REPOSITORY
+from tracktune.trackers.tpm.embedding import open_embedder
+
+EXTRA = REPOSITORY / ".venv-reid"
+TORCH = os.environ.get("TRACKTUNE_TEST_TORCH", "torch==2.13.0")
+
+
+@pytest.fixture(scope="module")
+def with_torch():
+    if not (EXTRA / "torch").is_dir():
+        pip = REPOSITORY / ".tools/bin/pip"
+        subprocess.run([pip, "install", "--quiet", "--target", EXTRA, TORCH, "safetensors"], check=True)
+    return {"PYTHONPATH": str(EXTRA)}
+
+
+def test_training_learns_and_the_tracker_runs_the_model(with_torch, filmed):
+    words = ("reid", "train", filmed, "-o", "model.onnx", "--epochs", 4, "--height", 64, "--crops", 8, "--batch", 16)
+    with Started(PROGRAM, *words, variables=with_torch) as training:
+        output = training.finish()
+    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)\.", output)]
+    assert losses[-1] < losses[0]
+    assert re.search(r"held out of training \(\d+ queries\): rank-1 [\d.]+, mAP [\d.]+", output)
+    assert open_embedder("model.onnx")(np.zeros((40, 20, 3), np.uint8), None).shape == (1024,)
+    config = {"tracker": "tpm", "params": {"embedder": "model.onnx"}}
+    assert tracktune.evaluate(tracktune.Data(filmed, detectors=("blinking",)), config=config).metrics["IDF1"] > 50
+
+
+def test_the_exported_network_gives_what_pytorch_gives(with_torch):
+    program = """
+import numpy as np, torch
+from pathlib import Path
+from tracktune.tools.reid import network, training
+from tracktune.trackers.tpm.embedding import network_input
+model, crop = network.ReidNetwork(5, {}).eval(), np.random.default_rng(0).integers(0, 255, (90, 40, 3), np.uint8)
+training.export(model, (128, 64), Path("model.onnx"))
+np.savez("torch.npz", crop=crop, feature=model(torch.from_numpy(network_input(crop, (128, 64))[None]))[0].detach())
+"""
+    with Started(sys.executable, "-c", program, variables=with_torch) as exporting:
+        exporting.finish()
+    saved = np.load("torch.npz")
+    np.testing.assert_allclose(open_embedder("model.onnx")(saved["crop"], None), saved["feature"], atol=1e-3)
