@@ -34,9 +34,7 @@ def _commands(spaces):
 
 def _compare(small, large):
     for name, cost in large.items():
-        say(
-            f"{name}: {small[name].wall:.1f} s, {small[name].gigabytes:.2f} GB; {cost.wall:.1f} s, {cost.gigabytes:.2f} GB"
-        )
+        say(f"{name}: " + "; ".join(f"{each.wall:.1f} s, {each.gigabytes:.2f} GB" for each in (small[name], cost)))
 
 
 def _grow(*sizes, write=scenes.write_mot, spaces=SPACES):

@@ -32,9 +32,8 @@ def viou():
     """The best IOU and the best V-IOU (Medianflow) of their default spaces, in-sample."""
     for data in (MOT17 / "MOT17-05-FRCNN", DATA / "mot15/train/PETS09-S2L1"):
         for tracker in ("iou", "viou"):
-            say(
-                f"{data.name}, {tracker}: {_figures(_search(data, None, tracker).best[0].metrics, 'MOTA', 'IDSW', 'Frag')}"
-            )
+            (winner,) = _search(data, None, tracker).best
+            say(f"{data.name}, {tracker}: {_figures(winner.metrics, 'MOTA', 'IDSW', 'Frag')}")
 
 
 def tpm():

@@ -58,13 +58,18 @@ def test_the_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
         assert path.exists()
-        assert not anchor or re.search(rf"^#+ {anchor.replace('-', '.')}$", path.read_text(), re.MULTILINE | re.IGNORECASE)
+        assert not anchor or re.search(
+            rf"^#+ {anchor.replace('-', '.')}$", path.read_text(), re.MULTILINE | re.IGNORECASE
+        )
 
 
 def parameter_rows(tracker):
     kind = find_tracker(tracker).load().Params
     for name, field in kind.model_fields.items():
-        default, search = "off" if field.default is None else json.dumps(field.default), kind.declarations()[name].search
+        default, search = (
+            "off" if field.default is None else json.dumps(field.default),
+            kind.declarations()[name].search,
+        )
         cells = (f"`{name}`", default, json.dumps(search) if search else "", field.description)
         yield f"| {' | '.join(cells)} |".replace('"', "")
 

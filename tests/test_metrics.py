@@ -16,7 +16,7 @@ from tests.support.scenes import CLASS, FRAME, ID
 from tracktune import Data
 from tracktune.core.arrays import NONE, floats, ints
 from tracktune.core.assignment import best_partners
-from tracktune.core.overlaps import Graph
+from tracktune.core.overlaps import ANY_OVERLAP, Graph, box_overlaps, edge_rows
 
 
 def sloppy_results(scene, seed):
@@ -94,6 +94,15 @@ def test_the_sparse_assignment_is_optimal(seed, rows, columns, with_ties):
     matched = np.flatnonzero(partner != NONE)
     assert len(set(partner[matched])) == len(matched)
     assert weights[matched, partner[matched]].sum() == pytest.approx(weights[linear_sum_assignment(-weights)].sum())
+
+
+@given(st.integers(0, 2**32), st.integers(0, 300), st.sampled_from([1, 40, 2000]))
+def test_sparse_overlaps_equal_dense_ones_in_crowds_too(seed, count, extent):
+    random = np.random.default_rng(seed)
+    frame, box = ints(np.sort(random.integers(0, 3, count))), random.uniform(0, (extent, extent, 60, 60), (count, 4))
+    graph, rows = box_overlaps(frame, box, frame, box, ANY_OVERLAP), list(enumerate(box.tolist()))
+    dense = [(a, b, naive.iou(first, second)) for a, first in rows for b, second in rows if frame[a] == frame[b]]
+    assert list(zip(edge_rows(graph), graph.column, graph.value, strict=True)) == [each for each in dense if each[2]]
 
 
 def test_events_name_the_frame_and_ids_of_each_switch(cli):

@@ -125,6 +125,11 @@ def test_export_fails_loudly_if_motmetrics_disagrees(store, cli, monkeypatch):
     assert not Path("best.yaml").exists()
 
 
+def test_with_too_many_ids_for_motmetrics_only_mota_is_compared(store, monkeypatch):
+    monkeypatch.setattr(second_opinion, "MOST_IDS", 3)
+    assert list(tracktune.export(QUERY, "best.yaml").motmetrics["tolerance"]) == ["MOTA"]
+
+
 def test_the_second_opinion_is_not_applicable_under_other_rules():
     tracktune.run_search(scenes.write_spec(scenes.write_visdrone("data", "a", scenes.crowd(0))))
     assert tracktune.export("test", "best.yaml").motmetrics["status"] == "not applicable"

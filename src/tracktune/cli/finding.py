@@ -122,7 +122,7 @@ def export(
         )
     winner, check = done.winner, done.motmetrics
     say(f"Wrote {done.path}: {winner.label} on {winner.detector}, {winner.objective} {winner.value:.2f}.")
-    detail = check.get("reason") or f"MOTA {check['MOTA']:.2f}, IDF1 {check['IDF1']:.2f}"
+    detail = check.get("reason") or ", ".join(f"{name} {check[name]:.2f}" for name in check["tolerance"])
     say(f"motmetrics check: {check['status']} ({detail.rstrip('.')}).")
     for warning in winner.warnings:
         note(f"Warning: {warning}")

@@ -47,6 +47,15 @@ def grouped(labels: IntArray, count: int) -> tuple[IntArray, IntArray]:
 
 
 @inner
+def largest_frame(frame: IntArray) -> int:
+    """The most rows that share a frame."""
+    most = 0
+    for row in range(len(frame)):
+        most += frame[row] == frame[row - most]
+    return most
+
+
+@inner
 def frame_end(frame: IntArray, first: int) -> int:
     """The row after the last one that shares the frame of row `first`."""
     end = first + 1

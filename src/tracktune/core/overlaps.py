@@ -6,7 +6,8 @@ import numpy as np
 
 from tracktune.core.arrays import EPSILON, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
-from tracktune.core.indexing import frame_end, grown
+from tracktune.core.indexing import frame_end, grown, largest_frame
+from tracktune.core.nearby import BoxIndex, Corners, index_boxes, nearby
 
 ANY_OVERLAP = float(np.finfo(np.float64).tiny)
 
@@ -32,9 +33,6 @@ def edge_rows(graph: Graph) -> IntArray:
     return np.repeat(np.arange(len(graph.starts) - 1, dtype=np.int32), np.diff(graph.starts))
 
 
-Corners = tuple[float, float, float, float]
-
-
 @inner
 def corners(boxes: FloatArray, row: int) -> Corners:
     left, top = boxes[row, 0], boxes[row, 1]
@@ -54,10 +52,10 @@ def iou(a: Corners, b: Corners) -> float:
 
 
 @inner
-def add_overlaps(box: Corners, others: FloatArray, span: tuple[int, int], floor: float, graph: Graph, at: int) -> int:
-    """Write the overlaps of a box with a span of others from edge `at` on, and return the next free edge."""
-    for other in range(span[0], span[1]):
-        overlap = iou(box, corners(others, other))
+def add_overlaps(box: Corners, others: FloatArray, rows: IntArray, floor: float, graph: Graph, at: int) -> int:
+    """Write the overlaps of a box with these rows of the others from edge `at` on, and return the next free edge."""
+    for other in rows:
+        overlap = iou(box, corners(others, wide(other)))
         if overlap >= floor:
             graph.column[at] = other
             graph.value[at] = overlap
@@ -67,10 +65,18 @@ def add_overlaps(box: Corners, others: FloatArray, span: tuple[int, int], floor:
 
 @inner
 def _add_frame(
-    box: FloatArray, rows: tuple[int, int], others: FloatArray, span: tuple[int, int], floor: float, graph: Graph
+    box: FloatArray,
+    rows: tuple[int, int],
+    others: tuple[FloatArray, BoxIndex],
+    span: tuple[int, int],
+    floor: float,
+    graph: Graph,
 ) -> None:
+    other_box, index = others
     for row in range(rows[0], rows[1]):
-        graph.starts[row + 1] = add_overlaps(corners(box, row), others, span, floor, graph, int(graph.starts[row]))
+        own = corners(box, row)
+        near = index.found[: nearby(own, span, index)]
+        graph.starts[row + 1] = add_overlaps(own, other_box, near, floor, graph, wide(graph.starts[row]))
 
 
 @kernel
@@ -80,6 +86,7 @@ def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_
     column = np.empty(2 * len(frame), np.int32)
     value = np.empty(2 * len(frame), np.float64)
     first = other = wide(0)
+    others = other_box, index_boxes(other_box, largest_frame(other_frame))
     while first < len(frame):
         end = frame_end(frame, first)
         while other < len(other_frame) and other_frame[other] < frame[first]:
@@ -89,6 +96,6 @@ def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_
         most = starts[first] + (end - first) * (other_end - other)
         if most > len(column):
             column, value = grown(column, most), grown(value, most)
-        _add_frame(box, (first, end), other_box, (other, other_end), floor, Graph(starts, column, value))
+        _add_frame(box, (first, end), others, (other, other_end), floor, Graph(starts, column, value))
         first, other = end, other_end
     return Graph(starts, column[: starts[-1]], value[: starts[-1]])

@@ -20,8 +20,11 @@ REMEMBERED_ROWS = 8
 
 class Workspace(NamedTuple):
     solver: Solver
-    grouped_in: IntArray
-    """(truth rows,) the first row of the group that holds the truth row."""
+    first_claim: IntArray
+    """(truth rows,) the head of a list of the edges that lead to the truth row."""
+    next_claim: IntArray
+    claimant: IntArray
+    """(edges,) the output row."""
     wanted_in: IntArray
     """(truth rows,) the first row of the group in which a row overlaps this truth row most."""
     in_group: BoolArray
@@ -39,27 +42,30 @@ def _touches(source: int, overlaps: Graph, marked: BoolArray) -> bool:
 
 
 @inner
-def _find_group(seed: int, span: tuple[int, int], output: Output, overlaps: Graph, work: Workspace) -> int:
-    """Put the rows that compete with `seed`, however indirectly, into `work.members`, and return their number."""
-    growing = True
-    while growing:
-        growing = False
-        for row in range(span[0], span[1]):
-            edges = range(overlaps.starts[output.source[row]], overlaps.starts[output.source[row] + 1])
-            joins = row == seed
-            for edge in edges:
-                joins |= work.grouped_in[overlaps.column[edge]] == seed
-            if joins and not work.in_group[row]:
-                work.in_group[row] = True
-                for edge in edges:
-                    growing |= work.grouped_in[overlaps.column[edge]] != seed
-                    work.grouped_in[overlaps.column[edge]] = seed
-    size = 0
+def _list_claims(span: tuple[int, int], output: Output, overlaps: Graph, work: Workspace) -> None:
     for row in range(span[0], span[1]):
-        first = overlaps.starts[output.source[row]]
-        if first < overlaps.starts[output.source[row] + 1] and work.grouped_in[overlaps.column[first]] == seed:
-            work.members[size] = row
-            size += 1
+        for edge in range(overlaps.starts[output.source[row]], overlaps.starts[output.source[row] + 1]):
+            work.claimant[edge], work.next_claim[edge] = row, work.first_claim[overlaps.column[edge]]
+            work.first_claim[overlaps.column[edge]] = edge
+
+
+@inner
+def _find_group(seed: int, output: Output, overlaps: Graph, work: Workspace) -> int:
+    """Put the rows that compete with `seed`, however indirectly, in `work.members`, rising. Returns how many."""
+    members, size, done = work.members, 1, 0
+    members[0], work.in_group[seed] = seed, True
+    while done < size:
+        source, done = output.source[members[done]], done + 1
+        for truth_row in overlaps.column[overlaps.starts[source] : overlaps.starts[source + 1]]:
+            claim, work.first_claim[truth_row] = work.first_claim[truth_row], NONE
+            while claim != NONE:
+                row, claim = work.claimant[claim], work.next_claim[claim]
+                if not work.in_group[row]:
+                    members[size], work.in_group[row] = row, True
+                    size += 1
+    for unsorted in range(1, size):
+        for at in range(unsorted, 0, -1):
+            members[at - 1], members[at] = min(members[at - 1], members[at]), max(members[at - 1], members[at])
     return size
 
 
@@ -142,6 +148,8 @@ def remove_distracted(output: Output, overlaps: Graph, objects: Objects) -> Outp
     work = Workspace(
         new_solver(len(overlaps.starts), truth_rows),
         unset(truth_rows),
+        np.empty(len(overlaps.column), np.int32),
+        np.empty(len(overlaps.column), np.int32),
         unset(truth_rows),
         np.zeros(rows, np.bool_),
         np.empty(rows, np.int32),
@@ -170,11 +178,14 @@ def _settle_frame(
     own_count: int,
     cells: int,
 ) -> int:
-    lanes = len(output.present)
+    lanes, is_listed = len(output.present), False
     for seed in range(span[0], span[1]):
         if work.in_group[seed] or not _touches(output.source[seed], overlaps, objects.distractor):
             continue
-        members = work.members[: _find_group(seed, span, output, overlaps, work)]
+        if not is_listed:
+            _list_claims(span, output, overlaps, work)
+            is_listed = True
+        members = work.members[: _find_group(seed, output, overlaps, work)]
         if not _contested(members, output, overlaps, work):
             for row in members:
                 if objects.distractor[_favourite(output.source[row], overlaps)]:

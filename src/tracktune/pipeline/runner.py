@@ -29,9 +29,9 @@ Place = tuple[int, int]
 """A trial and a score threshold, by number."""
 
 
-def keep_settings(params: Params) -> KeepSettings:
-    names = params.names(Stage.KEEP)
-    return KeepSettings(names, np.array([[getattr(params, name) for name in names]], np.float64))
+def keep_settings(*settings: Params) -> KeepSettings:
+    names = settings[0].names(Stage.KEEP)
+    return KeepSettings(names, np.array([[getattr(each, name) for name in names] for each in settings], np.float64))
 
 
 class Runner:

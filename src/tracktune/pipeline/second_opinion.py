@@ -1,5 +1,6 @@
 """Scores output again with py-motmetrics. Nothing of our own matching or overlaps is used here."""
 
+import logging
 import warnings
 from dataclasses import dataclass
 
@@ -14,10 +15,14 @@ from tracktune.core.tracks import Tracks
 from tracktune.metrics.figures import Figures
 from tracktune.pipeline.results import Output
 
+log = logging.getLogger(__name__)
+
 LEAST_IOU = 0.5 - EPSILON
 RATIOS = {"MOTA": "mota", "IDF1": "idf1", "IDP": "idp", "IDR": "idr"}
 COUNTS = {"FP": "num_false_positives", "FN": "num_misses", "IDSW": "num_switches"}
 TOLERANCE = 0.1
+MOST_IDS = 5000
+"""In a sequence. motmetrics' identity scores take memory in the square of this, so past it only CLEAR is compared."""
 
 
 class Disagreement(TracktuneError):
@@ -42,25 +47,36 @@ class SecondOpinion:
 
 def ask_motmetrics(outputs: list[Output]) -> SecondOpinion:
     accumulators, reunions = zip(*(_accumulate(*output) for output in outputs), strict=True)
-    host = motmetrics.metrics.create()
+    host, ids = motmetrics.metrics.create(), max(map(_ids, outputs))
+    wanted = motmetrics.metrics.motchallenge_metrics
+    if ids > MOST_IDS:
+        log.warning("A sequence has %s ids, too many for motmetrics' IDF1. It gives CLEAR only.", f"{ids:,}")
+        wanted = [*COUNTS.values(), "mota"]
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # motmetrics predates pandas 3
         table = host.compute_many(
             list(accumulators),
             names=[sequence.title for sequence, _ in outputs],
-            metrics=[*motmetrics.metrics.motchallenge_metrics, "num_objects"],
+            metrics=[*wanted, "num_objects"],
             generate_overall=True,
         )
         summary = motmetrics.io.render_summary(
             table, formatters=host.formatters, namemap=motmetrics.io.motchallenge_metric_names
         )
     overall = table.iloc[-1].fillna(0.0)
-    metrics = {name: 100.0 * float(overall[key]) for name, key in RATIOS.items()}
+    metrics = {name: 100.0 * float(overall[key]) for name, key in RATIOS.items() if key in wanted}
     metrics |= {name: int(overall[key]) for name, key in COUNTS.items()}
     # The two match alike until motmetrics gives an object back to a partner from before a gap in a contested
     # frame. Each such event can move a switch and, while it lasts, a miss with its false positive.
     explained = 100.0 * 2 * sum(reunions) / max(float(overall["num_objects"]), 1.0)
-    return SecondOpinion(metrics, summary, {"MOTA": TOLERANCE + explained, "IDF1": TOLERANCE})
+    tolerance = {"MOTA": TOLERANCE + explained, "IDF1": TOLERANCE}
+    return SecondOpinion(metrics, summary, {name: each for name, each in tolerance.items() if name in metrics})
+
+
+def _ids(output: Output) -> int:
+    sequence, tracks = output
+    assert sequence.truth is not None
+    return len(np.unique(sequence.truth.rows.identity)) + len(np.unique(tracks.track))
 
 
 def _accumulate(sequence: Sequence, tracks: Tracks) -> tuple[motmetrics.MOTAccumulator, int]:

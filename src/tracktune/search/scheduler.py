@@ -17,7 +17,7 @@ from tracktune.pipeline.runner import keep_settings
 from tracktune.search.batch import Batch, Job
 from tracktune.search.store import CountStore
 from tracktune.search.task import Outcome, Testbed, Worker
-from tracktune.trackers.params import Params
+from tracktune.trackers.params import Params, Stage
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class Scheduler(ExitStack):
         """For each setting, (count, sequence, threshold), or None if it failed."""
         listed = _Listed(testbed, settings, depth)
         self.run([listed])
-        return [None if batch.failures else batch.counts()[:, 0, 0] for batch in listed.batches]
+        return listed.counts
 
     def _window(self) -> int:
         return 1 if isinstance(self._pool, ThisProcess) else 2 * self._pool.workers + 1
@@ -209,14 +209,22 @@ class Scheduler(ExitStack):
 
 
 class _Listed:
-    """A campaign of given settings."""
+    """A campaign of given settings. Those that differ only in their keep parameters are linked once."""
 
     points_per_trial = 1
 
     def __init__(self, testbed: Testbed, settings: list[Params], depth: Depth) -> None:
         self.testbed, self.depth = testbed, depth
-        self.batches = [Batch(testbed, [params], keep_settings(params), depth) for params in settings]
-        self._unsent = deque(self.batches)
+        groups: dict[tuple[object, ...], list[int]] = {}
+        for number, params in enumerate(settings):
+            keep = params.names(Stage.KEEP)
+            groups.setdefault(tuple(value for name, value in params if name not in keep), []).append(number)
+        self._members = {
+            Batch(testbed, [settings[numbers[0]]], keep_settings(*(settings[at] for at in numbers)), depth): numbers
+            for numbers in groups.values()
+        }
+        self._unsent = deque(self._members)
+        self.counts: list[FloatArray | None] = [None] * len(settings)
 
     @property
     def trials_left(self) -> float:
@@ -226,4 +234,5 @@ class _Listed:
         return [self._unsent.popleft()] if self._unsent else []
 
     def absorb(self, batch: Batch) -> None:
-        """The batches are read when all are back."""
+        for column, number in enumerate(() if batch.failures else self._members[batch]):
+            self.counts[number] = batch.counts()[:, 0, column]

@@ -74,12 +74,13 @@ class StudyRun:
         judge = Judge(
             record, plan.rules, self._folder, table, plan.spec.folds, rescorer(scheduler, study.testbed), validate
         )
+        if len(table):
+            self._add_leaders(judge)  # first, since the winner is among them and is then not linked again
         found = (
             judge.winner(each, self._nested_counts(scheduler, at, extras[0])) for at, each in enumerate(plan.objectives)
         )
         winners = [winner for winner in found if winner]
         if len(table):
-            self._add_leaders(judge)
             record.pareto = _pareto(record, table, plan.objectives) if len(plan.objectives) > 1 else []
             record.curve = self._curve(scheduler, study.space.kind.model_validate(winners[0].config["params"]))
         trials = [campaign.scored[number] for number in sorted(campaign.scored)]

@@ -8,6 +8,7 @@ import numpy as np
 from tracktune.core.arrays import NONE, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import grouped, grown, unset
+from tracktune.core.nearby import BoxIndex, Corners, index_boxes, nearby
 from tracktune.core.overlaps import Graph
 
 START, END = 0, 1
@@ -15,8 +16,9 @@ X, Y, WIDTH, HEIGHT, SPEED_X, SPEED_Y = range(6)
 
 STILL_FRAMES = 10.0
 """Shrinks the velocity of very short tracklets towards 0, as if this much squared time had shown no motion."""
-FAINTEST = math.exp(-4.5)
-"""Three spreads away."""
+FARTHEST = 3.0
+"""In spreads."""
+FAINTEST = math.exp(-(FARTHEST**2) / 2)
 
 
 class Ends(NamedTuple):
@@ -78,7 +80,7 @@ def _affinity(end: FloatArray, start: FloatArray, frames: int, tolerance: Tolera
     forward = (right - end[SPEED_X] * frames) ** 2 + (down - end[SPEED_Y] * frames) ** 2
     backward = (right - start[SPEED_X] * frames) ** 2 + (down - start[SPEED_Y] * frames) ** 2
     error = (math.sqrt(forward) + math.sqrt(backward)) / (2 * spread)
-    if error > 3.0:
+    if error > FARTHEST:
         return 0.0
     return math.exp(-(error**2 + (math.log(start[HEIGHT] / end[HEIGHT]) / tolerance.resize) ** 2) / 2)
 
@@ -93,11 +95,39 @@ def first_born_after(frame: int, ends: Ends) -> int:
 
 
 @inner
-def _add_successors(tracklet: int, span: tuple[int, int], ends: Ends, tolerance: Tolerance, graph: Graph) -> None:
-    edges = graph.starts[tracklet]
-    for later in range(span[0], span[1]):
+def _reach(state: FloatArray, tolerance: Tolerance) -> float:
+    """No start that lies farther from an end's forward prediction than their two reaches has any affinity."""
+    widest = tolerance.spread + tolerance.drift * tolerance.max_gap
+    return 1.001 * FARTHEST * widest * math.sqrt(state[WIDTH] * state[HEIGHT])
+
+
+@inner
+def _swept(end: FloatArray, tolerance: Tolerance) -> Corners:
+    """All that lies within an end's reach on some frame of the longest gap."""
+    reach, frames = _reach(end, tolerance), tolerance.max_gap + 1
+    x, y = end[X] + end[SPEED_X] * frames, end[Y] + end[SPEED_Y] * frames
+    return min(end[X], x) - reach, min(end[Y], y) - reach, max(end[X], x) + reach, max(end[Y], y) + reach
+
+
+@kernel
+def _index_starts(ends: Ends, tolerance: Tolerance) -> BoxIndex:
+    boxes = np.empty((len(ends.frame), 4), np.float64)
+    for tracklet in range(len(boxes)):
+        start = ends.state[tracklet, START]
+        reach = _reach(start, tolerance)
+        boxes[tracklet, 0], boxes[tracklet, 1] = start[X] - reach, start[Y] - reach
+        boxes[tracklet, 2] = boxes[tracklet, 3] = 2 * reach
+    return index_boxes(boxes, len(boxes))
+
+
+@inner
+def _add_successors(
+    tracklet: int, span: tuple[int, int], ends: Ends, index: BoxIndex, tolerance: Tolerance, graph: Graph
+) -> None:
+    edges, end = graph.starts[tracklet], ends.state[tracklet, END]
+    for later in index.found[: nearby(_swept(end, tolerance), span, index)]:
         frames = ends.frame[later, START] - ends.frame[tracklet, END]
-        affinity = _affinity(ends.state[tracklet, END], ends.state[later, START], frames, tolerance)
+        affinity = _affinity(end, ends.state[later, START], frames, tolerance)
         if affinity >= FAINTEST:
             graph.column[edges], graph.value[edges] = later, affinity
             edges += 1
@@ -107,7 +137,7 @@ def _add_successors(tracklet: int, span: tuple[int, int], ends: Ends, tolerance:
 @kernel
 def gap_affinities(ends: Ends, tolerance: Tolerance) -> Graph:
     """For each tracklet, the later ones that its motion could lead to, with an affinity of up to 1."""
-    count = len(ends.frame)
+    count, index = len(ends.frame), _index_starts(ends, tolerance)
     starts, column, value = np.zeros(count + 1, np.int32), np.empty(count, np.int32), np.empty(count, np.float64)
     for tracklet in range(count):
         last = wide(ends.frame[tracklet, END])
@@ -115,7 +145,7 @@ def gap_affinities(ends: Ends, tolerance: Tolerance) -> Graph:
         most = starts[tracklet] + span[1] - span[0]
         if most > len(column):
             column, value = grown(column, most), grown(value, most)
-        _add_successors(tracklet, span, ends, tolerance, Graph(starts, column, value))
+        _add_successors(tracklet, span, ends, index, tolerance, Graph(starts, column, value))
     return Graph(starts, column[: starts[-1]], value[: starts[-1]])
 
 

@@ -1,5 +1,6 @@
 """A parameter is declared once: its default, limits, stage, search range and help."""
 
+import functools
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self, get_args
@@ -78,6 +79,7 @@ class Params(BaseModel):
         }
 
     @classmethod
+    @functools.cache
     def names(cls, stage: Stage) -> tuple[str, ...]:
         return tuple(name for name, declared in cls.declarations().items() if declared.stage is stage)
 

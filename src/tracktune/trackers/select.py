@@ -5,7 +5,8 @@ import numpy as np
 from tracktune.core.arrays import BoolArray, FloatArray, IntArray, ints, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end
-from tracktune.core.overlaps import Corners, corners
+from tracktune.core.nearby import Corners
+from tracktune.core.overlaps import corners
 from tracktune.core.sequence import Sequence
 from tracktune.trackers.base import Scene
 from tracktune.trackers.params import Params, Stage, param, quantiles

@@ -7,8 +7,9 @@ import numpy as np
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray, wide
 from tracktune.core.assignment import Solver, assign, new_solver
 from tracktune.core.compiled import inner, kernel
-from tracktune.core.indexing import counting, frame_end, grown, unset
-from tracktune.core.overlaps import Corners, Graph, iou
+from tracktune.core.indexing import counting, frame_end, grown, largest_frame, unset
+from tracktune.core.nearby import BoxIndex, index_boxes, nearby
+from tracktune.core.overlaps import Graph, corners, iou
 
 VELOCITY_UPDATE = 0.3
 """The share of the latest step in a tracklet's velocity."""
@@ -46,48 +47,64 @@ def cosine(features: AnyArray, first: int, second: int) -> float:
     return a + b + c + d
 
 
-@inner
-def _padded(box: FloatArray, row: int, right: float, down: float, padding: float) -> Corners:
-    left, top, width, height = box[row, 0] + right, box[row, 1] + down, box[row, 2], box[row, 3]
-    return left - padding * width, top - padding * height, left + (1 + padding) * width, top + (1 + padding) * height
+class Motion(NamedTuple):
+    padded: FloatArray
+    lookup: BoxIndex
+    velocity: FloatArray
+
+
+@kernel
+def _padded(box: FloatArray, padding: float) -> FloatArray:
+    padded = np.empty((len(box), 4), np.float64)
+    for row in range(len(box)):
+        for axis in range(2):
+            padded[row, axis] = box[row, axis] - padding * box[row, axis + 2]
+            padded[row, axis + 2] = (1 + 2 * padding) * box[row, axis + 2]
+    return padded
 
 
 @inner
 def _compare(
-    running: IntArray, span: tuple[int, int], rows: Candidates, velocity: FloatArray, rule: Similarity, graph: Graph
+    running: IntArray, span: tuple[int, int], rows: Candidates, motion: Motion, rule: Similarity, graph: Graph
 ) -> None:
     edges = 0
     for at, last in enumerate(running):
-        predicted = _padded(rows.box, wide(last), velocity[last, 0], velocity[last, 1], rule.padding)
-        for row in range(span[0], span[1]):
-            motion = iou(predicted, _padded(rows.box, row, 0.0, 0.0, rule.padding))
-            if motion > 0.0 and rows.group[row] == rows.group[last]:
+        box, right, down = corners(motion.padded, wide(last)), motion.velocity[last, 0], motion.velocity[last, 1]
+        predicted = (box[0] + right, box[1] + down, box[2] + right, box[3] + down)
+        for row in motion.lookup.found[: nearby(predicted, span, motion.lookup)]:
+            overlap = iou(predicted, corners(motion.padded, wide(row)))
+            if overlap > 0.0 and rows.group[row] == rows.group[last]:
                 appearance = cosine(rows.features, rows.feature_row[last], rows.feature_row[row])
-                if appearance + rule.motion_weight * motion >= rule.floor:
-                    graph.column[edges], graph.value[edges] = row, appearance + rule.motion_weight * motion
+                if appearance + rule.motion_weight * overlap >= rule.floor:
+                    graph.column[edges], graph.value[edges] = row, appearance + rule.motion_weight * overlap
                     edges += 1
         graph.starts[at + 1] = edges
 
 
 @inner
-def _has_rival(edge: int, count: int, graph: Graph, solver: Solver, margin: float) -> bool:
-    """Whether a tracklet that was left without a detection fits this one nearly as well."""
+def _note_rivals(count: int, graph: Graph, solver: Solver, rival: FloatArray) -> None:
+    """For each detection, the best similarity of the tracklets that were left without one."""
     for at in range(count):
         if solver.chosen[at] == NONE:
-            for other in range(graph.starts[at], graph.starts[at + 1]):
-                if graph.column[other] == graph.column[edge] and graph.value[other] > graph.value[edge] - margin:
-                    return True
-    return False
+            for edge in range(graph.starts[at], graph.starts[at + 1]):
+                rival[graph.column[edge]] = max(rival[graph.column[edge]], graph.value[edge])
 
 
 @inner
 def _continue(
-    running: IntArray, graph: Graph, solver: Solver, box: FloatArray, margin: float, state: tuple[IntArray, FloatArray]
+    running: IntArray,
+    graph: Graph,
+    solver: Solver,
+    box: FloatArray,
+    margin: float,
+    state: tuple[IntArray, FloatArray, FloatArray],
 ) -> None:
-    track, velocity = state
+    track, velocity, rival = state
+    if margin > 0.0:
+        _note_rivals(len(running), graph, solver, rival)
     for at, last in enumerate(running):
         edge = solver.chosen[at]
-        if edge == NONE or (margin > 0.0 and _has_rival(edge, len(running), graph, solver, margin)):
+        if edge == NONE or rival[graph.column[edge]] > max(graph.value[edge] - margin, 0.0):
             continue
         row = graph.column[edge]
         track[row] = track[last]
@@ -103,6 +120,8 @@ def build_tracklets(rows: Candidates, rule: Similarity) -> IntArray:
     track, velocity, running = unset(size), np.zeros((size, 2), np.float64), np.empty(size, np.int32)
     starts, column, value = np.zeros(size + 1, np.int32), np.empty(1024, np.int32), np.empty(1024, np.float64)
     solver, places = new_solver(size, size), counting(size)
+    padded, rival = _padded(rows.box, rule.padding), np.zeros(size, np.float64)
+    motion = Motion(padded, index_boxes(padded, largest_frame(rows.frame)), velocity)
     first = count = tracks = wide(0)
     while first < size:
         end = frame_end(rows.frame, first)
@@ -110,9 +129,9 @@ def build_tracklets(rows: Candidates, rule: Similarity) -> IntArray:
             if count * (end - first) > len(column):
                 column, value = grown(column, count * (end - first)), grown(value, count * (end - first))
             graph = Graph(starts, column, value)
-            _compare(running[:count], (first, end), rows, velocity, rule, graph)
+            _compare(running[:count], (first, end), rows, motion, rule, graph)
             assign(places[:count], graph, solver)
-            _continue(running[:count], graph, solver, rows.box, rule.margin, (track, velocity))
+            _continue(running[:count], graph, solver, rows.box, rule.margin, (track, velocity, rival))
         count = wide(0)
         for row in range(first, end):
             if track[row] == NONE and rows.may_start[row]:

@@ -8,7 +8,8 @@ from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, wide
 from tracktune.core.assignment import Solver, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import counting, frame_end
-from tracktune.core.overlaps import Corners, Graph, add_overlaps, corners, iou
+from tracktune.core.nearby import Corners, index_boxes, nearby
+from tracktune.core.overlaps import Graph, add_overlaps, corners, iou
 from tracktune.trackers.base import Selection
 from tracktune.trackers.iou import associate
 
@@ -88,15 +89,16 @@ def _extend(state: State, last: int, row: int, forward: int) -> None:
     state.previous[row], state.forward[row] = last, forward
 
 
-@inner
+@kernel
 def _measure(setting: Setting, state: State, paths: Paths, span: tuple[int, int], overlaps: Graph) -> None:
     """Overlaps of the running tracks' last boxes with the frame's detections, which count from 0 here."""
     boxes = setting.box[span[0] : span[1]]
+    whole, index = (wide(0), len(boxes)), index_boxes(boxes, len(boxes))
     for at, last in enumerate(state.running[: state.cursor[RUNNING]]):
         path, step = 2 * setting.detection[last] + FORWARD, wide(state.steps[last])
         box = _visual_box(paths, path, step) if step else corners(setting.box, wide(last))
-        whole = (wide(0), len(boxes))
-        overlaps.starts[at + 1] = add_overlaps(box, boxes, whole, setting.sigma_iou, overlaps, int(overlaps.starts[at]))
+        near = index.found[: nearby(box, whole, index)]
+        overlaps.starts[at + 1] = add_overlaps(box, boxes, near, setting.sigma_iou, overlaps, wide(overlaps.starts[at]))
 
 
 @inner
