@@ -31,6 +31,8 @@ class Planes(NamedTuple):
     """Working memory: what the nodes in hand would cost on each plane."""
     used: IntArray
     """One number: planes from this one on are empty."""
+    patience: IntArray
+    """For how many more rounds each node is worth trying. It is renewed when a neighbour moves."""
 
 
 def build_planes(links: Graph, conflicts: Conflicts, lambda_p: float) -> IntArray:
@@ -67,6 +69,13 @@ def _put(node: int, plane: int, planes: Planes) -> None:
     if plane != NONE:
         planes.size[plane] += 1
         planes.used[0] = max(planes.used[0], plane + 1)
+
+
+@inner
+def _wake_neighbours(node: int, costs: Graph, planes: Planes) -> None:
+    planes.patience[node] = 2
+    for edge in range(costs.starts[node], costs.starts[node + 1]):
+        planes.patience[costs.column[edge]] = 2
 
 
 @inner
@@ -142,18 +151,29 @@ def _merge_or_dissolve(plane: int, costs: Graph, planes: Planes, lambda_p: float
     for node in range(len(planes.of_node)):
         if planes.of_node[node] == plane:
             _put(node, other if lambda_p - cost >= own_cost else wide(NONE), planes)
+            _wake_neighbours(node, costs, planes)
     return True
 
 
 @inner
 def _descend(costs: Graph, end: IntArray, start: IntArray, planes: Planes, lambda_p: float) -> None:
     improved = True
+    for node in range(len(planes.of_node)):
+        planes.patience[node] = 1
     while improved:
         improved = False
         for link in range(len(end)):
-            improved |= _move_pair(wide(end[link]), wide(start[link]), costs, planes, lambda_p)
+            first, second = wide(end[link]), wide(start[link])
+            if planes.patience[first] + planes.patience[second] and _move_pair(first, second, costs, planes, lambda_p):
+                _wake_neighbours(first, costs, planes)
+                _wake_neighbours(second, costs, planes)
+                improved = True
         for node in range(len(planes.of_node)):
-            improved |= _move_node(node, costs, planes, lambda_p)
+            if planes.patience[node]:
+                planes.patience[node] -= 1
+                if _move_node(node, costs, planes, lambda_p):
+                    _wake_neighbours(node, costs, planes)
+                    improved = True
         for plane in range(planes.used[0]):
             improved |= planes.size[plane] > 0 and _merge_or_dissolve(plane, costs, planes, lambda_p)
 
@@ -164,7 +184,8 @@ def _search(
 ) -> None:
     """Improve each node's `plane`, in place."""
     (end, start), nodes = links, len(plane)
-    planes = Planes(plane, np.zeros(nodes + 2, np.int32), np.zeros(nodes + 2, np.float64), np.zeros(1, np.int32))
+    size, pull = np.zeros(nodes + 2, np.int32), np.zeros(nodes + 2, np.float64)
+    planes = Planes(plane, size, pull, np.zeros(1, np.int32), np.empty(nodes, np.int32))
     for node in range(nodes):
         first, plane[node] = wide(plane[node]), NONE
         _put(node, first, planes)
