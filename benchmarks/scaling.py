@@ -2,13 +2,25 @@
 
 import time
 from pathlib import Path
+from unittest import mock
+
+import numpy as np
 
 import tracktune
-from benchmarks.measuring import LARGE_GRID, MOT17, command, say, say_against, search
+from benchmarks.measuring import FRCNN, LARGE_GRID, MOT17, command, cpu_seconds, say, say_against, search
 from tests.support import scenes
+from tracktune.core.cache import Cache
+from tracktune.datasets.dataset import Dataset
+from tracktune.metrics.counts import Depth
+from tracktune.metrics.keeping import KeepSettings
+from tracktune.pipeline.runner import Runner
+from tracktune.search import scheduler
+from tracktune.trackers.registry import find_tracker
+
+BATCHES = 100
 
 
-def _sweep(grid, workers, **keys):
+def _sweep(data, grid, workers, **keys):
     """The seconds, and the driver's CPU seconds, of the last nine tenths of a sweep."""
     marks = []
 
@@ -16,7 +28,7 @@ def _sweep(grid, workers, **keys):
         if progress.share >= 0.1 and (not marks or marks[-1][0] < 1):
             marks.append((progress.share, time.perf_counter(), time.process_time()))
 
-    spec = scenes.write_spec(MOT17, grid, **keys)
+    spec = scenes.write_spec(data, grid, **keys)
     tracktune.run_search(spec, workers=workers, store=f"store{time.time()}", on_progress=mark)
     share, wall, cpu = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
     return wall / share, cpu / share
@@ -24,36 +36,35 @@ def _sweep(grid, workers, **keys):
 
 def workers():
     """The 300,000-point grid with all metrics on one Ray worker and on two, start-up aside."""
-    (one, _), (two, _) = (_sweep(LARGE_GRID, count, metrics=["hota"]) for count in (1, 2))
+    (one, _), (two, _) = (_sweep(MOT17, LARGE_GRID, count, metrics=["hota"]) for count in (1, 2))
     say_against(f"{one:.1f} s and {two:.1f} s", one / two, 1.8)
+
+
+def _fed_workers(tracker, name, keep_points, depth):
+    """Times a trial on MOT17. Then the driver handles tasks of the size that 1,000 workers get, on tiny sequences."""
+    loaded, keep, space = find_tracker(tracker).load(), KeepSettings(), {}
+    if keep_points > 1:
+        keep = KeepSettings(("t_min",), np.arange(1, keep_points + 1)[:, None])
+        space = {"t_min": {"low": 1, "high": keep_points}}
+    runners = [Runner(sequence, Cache()) for sequence in Dataset(FRCNN).load()]
+    seconds = cpu_seconds(lambda: [each.sweep(loaded, [loaded.Params()], keep, depth) for each in runners]) / 7
+    trials = min(1000 * scheduler.DRIVER_SECONDS_PER_TASK / seconds, scheduler.OPEN_VALUES / 2001 / keep_points / depth)
+    trials = max(1, int(trials))
+    space[name] = {"low": 0.1, "high": 0.9, "count": BATCHES * trials}
+    with mock.patch.object(scheduler.Scheduler, "_batch_size", return_value=trials):
+        _, cpu = _sweep("tiny", space, 2, tracker=tracker, metrics=[depth.name.lower()])
+    cpu /= 7 * BATCHES
+    task = f"{1000 * cpu:.1f} ms for a task of {trials} trials and {trials * seconds:.2f} s"
+    say_against(f"{tracker}, {keep_points} keep settings, {depth.name}: {task}", trials * seconds / cpu, 1000, unit="")
 
 
 def driver():
     """The driver's CPU time for each task, and from that the number of workers that it can feed."""
-    from tracktune.search import scheduler
-    from tracktune.search.cluster.pool import RayPool
-
-    outcomes, outcome = [], RayPool._outcome
-    RayPool._outcome = lambda *arguments: outcomes.append(outcome(*arguments)) or outcomes[-1]
-    motion = {
-        "max_gap": [20, 40, 60],
-        "spread": [0.1, 0.2, 0.3],
-        "window": [5, 10, 20],
-        "sigma_iou": [0.2, 0.3, 0.4, 0.5],
-    }
-    cases = {
-        "iou, 250 keep settings, CLEAR": (LARGE_GRID, {}),
-        "motion, all metrics": (motion | {"t_min": [3, 8, 20]}, {"tracker": "motion", "metrics": ["hota"]}),
-        "a plug-in": ({"patience": [*range(1, 9)]}, {"tracker": f"{scenes.REPOSITORY}/trackers/centroid.py:Centroid"}),
-    }
-    for title, (grid, keys) in cases.items():
-        outcomes.clear()
-        _, cpu = _sweep(grid, 2, **keys)
-        work = sum(each.seconds for each in outcomes)
-        say(f"{title}: {1000 * cpu / len(outcomes):.1f} ms for a task of {work / len(outcomes):.2f} s")
-        say_against("  workers fed with tasks of this length", work / cpu, 1000, unit="")
-    RayPool._outcome = outcome
-    say(f"with 1,000 workers, tasks are made {1000 * scheduler.DRIVER_SECONDS_PER_TASK:g} s long")
+    scenes.write_streets("tiny", 7, length=10, objects=3)
+    _fed_workers("iou", "sigma_iou", 100, Depth.CLEAR)
+    _fed_workers("iou", "sigma_iou", 100, Depth.HOTA)
+    _fed_workers("motion", "sigma_iou", 9, Depth.HOTA)
+    _fed_workers("bytetrack", "minimum_iou_threshold", 1, Depth.HOTA)
 
 
 def million():

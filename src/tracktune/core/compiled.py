@@ -23,9 +23,9 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call and that allocates nothing.
 
-    It counts no references, which in a hot loop would cost more than the work itself.
+    It is inlined and counts no references. In a hot loop, calls and counts would cost more than the work itself.
     """
-    return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)
+    return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
 @contextlib.contextmanager

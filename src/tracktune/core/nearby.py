@@ -9,7 +9,7 @@ from tracktune.core.arrays import AnyArray, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
 
 STRIPS = 64
-FEW = 24
+FEW = 8
 """So few boxes are quicker to try than to look up."""
 
 Corners = tuple[float, float, float, float]

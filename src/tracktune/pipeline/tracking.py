@@ -123,7 +123,7 @@ def _rows_of(detections: Any) -> Rows:
     for name, column in zip(needed, columns, strict=True):
         if not np.isfinite(column).all():
             raise InputError(f"The detections' {name} is NaN or infinite in row {np.isfinite(column).argmin()}.")
-    if (frame % 1).any() or frame.min(initial=0) < 0 or frame.max(initial=0) > MAX_FRAME:
+    if (frame != np.floor(frame)).any() or frame.min(initial=0) < 0 or frame.max(initial=0) > MAX_FRAME:
         raise InputError(f"The detections' frames must be whole numbers from 0 to {MAX_FRAME:,}.")
     rows = Rows.of(frame, np.column_stack(sides), score, detections.get("class"))
     return rows[frame_order(rows, (sides[2] > 0) & (sides[3] > 0))]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
-from tracktune.core.arrays import FloatArray, IntArray
+from tracktune.core.arrays import AnyArray, FloatArray, IntArray
 from tracktune.core.cache import Cache
 from tracktune.core.overlaps import ANY_OVERLAP, Graph, box_overlaps
 from tracktune.core.sequence import Sequence
@@ -41,21 +41,24 @@ class Selection:
     def __len__(self) -> int:
         return len(self.index)
 
+    def _chosen(self, column: AnyArray) -> AnyArray:
+        return column if len(column) == len(self.index) else column.take(self.index, axis=0)
+
     @cached_property
     def frame(self) -> IntArray:
-        return self.sequence.detections.frame.take(self.index)
+        return self._chosen(self.sequence.detections.frame)
 
     @cached_property
     def box(self) -> FloatArray:
-        return self.sequence.detections.box.take(self.index, axis=0)
+        return self._chosen(self.sequence.detections.box)
 
     @cached_property
     def score(self) -> FloatArray:
-        return self.sequence.detections.score.take(self.index)
+        return self._chosen(self.sequence.detections.score)
 
     @cached_property
     def category(self) -> IntArray:
-        return self.sequence.detections.category.take(self.index)
+        return self._chosen(self.sequence.detections.category)
 
     @cached_property
     def successors(self) -> Graph:
