@@ -52,6 +52,7 @@ SPELLINGS = {
     "title": lambda text: f"Camera 2, day 3,,,,\n,,,,,\n{text}",
     "spaces": lambda text: text.replace(",", "  "),
     "comma and space": lambda text: text.replace(",", ", "),
+    "typographic minus": lambda text: text.replace("-", "\N{MINUS SIGN}"),
     "tabs": lambda text: text.replace(",", "\t"),
     "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "quotes": each_line(lambda line: '"' + line.replace(",", '","') + '"'),

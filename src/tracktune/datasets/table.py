@@ -170,7 +170,7 @@ def _read_plain(path: Path, layout: Layout) -> FloatArray | None:
 
 
 def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(read_text(path).replace("\N{MINUS SIGN}", "-").split("\n"), start=1):
         if line.strip(',;|" \t\x1a\ufeff') and not line.lstrip().startswith("#"):
             yield number, line.lstrip("\ufeff")
 

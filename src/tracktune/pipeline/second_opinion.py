@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import motmetrics
 import numpy as np
+import pandas
 from scipy.optimize import linear_sum_assignment
 
 from tracktune.core.arrays import EPSILON
@@ -45,32 +46,33 @@ class SecondOpinion:
                 )
 
 
-def ask_motmetrics(outputs: list[Output]) -> SecondOpinion:
-    accumulators, reunions = zip(*(_accumulate(*output) for output in outputs), strict=True)
+def ask_motmetrics(outputs: list[Output], briefly: bool = False) -> SecondOpinion:
+    """`briefly` leaves out of the summary what is not compared, such as fragments, which motmetrics is slow at."""
     host, ids = motmetrics.metrics.create(), max(map(_ids, outputs))
-    wanted = motmetrics.metrics.motchallenge_metrics
+    wanted = [*RATIOS.values(), *COUNTS.values()] if briefly else motmetrics.metrics.motchallenge_metrics
     if ids > MOST_IDS:
         log.warning("A sequence has %s ids, too many for motmetrics' IDF1. It gives CLEAR only.", f"{ids:,}")
         wanted = [*COUNTS.values(), "mota"]
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # motmetrics predates pandas 3
-        table = host.compute_many(
-            list(accumulators),
-            names=[sequence.title for sequence, _ in outputs],
-            metrics=[*wanted, "num_objects"],
-            generate_overall=True,
-        )
-        summary = motmetrics.io.render_summary(
-            table, formatters=host.formatters, namemap=motmetrics.io.motchallenge_metric_names
-        )
-    overall = table.iloc[-1].fillna(0.0)
-    metrics = {name: 100.0 * float(overall[key]) for name, key in RATIOS.items() if key in wanted}
+        rows = [_figures(host, output, wanted) for output in outputs]
+        overall = host.compute_overall(rows, [*wanted, "num_objects"], return_dataframe=False)
+        table = pandas.DataFrame([*rows, overall], [*(sequence.title for sequence, _ in outputs), "OVERALL"])[wanted]
+        summary = motmetrics.io.render_summary(table, host.formatters, motmetrics.io.motchallenge_metric_names)
+    metrics = {name: 100.0 * float(np.nan_to_num(overall[key])) for name, key in RATIOS.items() if key in wanted}
     metrics |= {name: int(overall[key]) for name, key in COUNTS.items()}
     # The two match alike until motmetrics gives an object back to a partner from before a gap in a contested
     # frame. Each such event can move a switch and, while it lasts, a miss with its false positive.
-    explained = 100.0 * 2 * sum(reunions) / max(float(overall["num_objects"]), 1.0)
+    explained = 100.0 * 2 * sum(row["reunions"] for row in rows) / max(float(overall["num_objects"]), 1.0)
     tolerance = {"MOTA": TOLERANCE + explained, "IDF1": TOLERANCE}
     return SecondOpinion(metrics, summary, {name: each for name, each in tolerance.items() if name in metrics})
+
+
+def _figures(host: motmetrics.metrics.MetricsHost, output: Output, wanted: list[str]) -> dict[str, float]:
+    """Without the matrices behind them, which `compute_many` would keep for all sequences at once."""
+    accumulator, reunions = _accumulate(*output)
+    found = host.compute(accumulator, metrics=[*wanted, "num_objects"], return_dataframe=False, return_cached=True)
+    return {name: value for name, value in found.items() if np.isscalar(value)} | {"reunions": reunions}
 
 
 def _ids(output: Output) -> int:

@@ -91,7 +91,7 @@ def _second_opinion(result: SearchResult, winner: Winner, store: Store) -> dict[
 
     log.info("Scoring the winner again with motmetrics.")
     opinion = ask_motmetrics(
-        [(each, Runner(each, store.cache).track(tracker, params)[0]) for each in testbed.sequences]
+        [(each, Runner(each, store.cache).track(tracker, params)[0]) for each in testbed.sequences], briefly=True
     )
     opinion.check(winner.metrics)
     return {"status": "agrees", **opinion.metrics, "tolerance": opinion.tolerance}

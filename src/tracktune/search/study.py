@@ -173,7 +173,8 @@ class StudyRun:
             values = distinct_scores(self.study.testbed.sequences)
         else:
             return []  # other values would read frames or run a user's code, only for a chart
-        chosen = np.unique(np.linspace(0, len(values) - 1, min(CURVE_POINTS, len(values))).round().astype(int))
+        count = min(CURVE_POINTS, len(values), self.campaign.trials)  # a chart may not cost more than its search
+        chosen = np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))
         return [float(value) for value in values[chosen]]
 
 
