@@ -25,7 +25,7 @@ benchmark: $(READY)
 	$(BIN)/python -m tests.offline $(BIN)/python -m benchmarks $(BENCHMARKS)
 
 $(READY): pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --compile-bytecode --python $(PYTHON)
+	$(UV) sync --frozen --compile-bytecode --python $(PYTHON)
 	touch $@
 
 $(UV):

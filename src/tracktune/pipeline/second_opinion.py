@@ -3,6 +3,7 @@
 import logging
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import motmetrics
 import numpy as np
@@ -68,7 +69,7 @@ def ask_motmetrics(outputs: list[Output], briefly: bool = False) -> SecondOpinio
     return SecondOpinion(metrics, summary, {name: each for name, each in tolerance.items() if name in metrics})
 
 
-def _figures(host: motmetrics.metrics.MetricsHost, output: Output, wanted: list[str]) -> dict[str, float]:
+def _figures(host: motmetrics.metrics.MetricsHost, output: Output, wanted: list[str]) -> dict[str, Any]:
     """Without the matrices behind them, which `compute_many` would keep for all sequences at once."""
     accumulator, reunions = _accumulate(*output)
     found = host.compute(accumulator, metrics=[*wanted, "num_objects"], return_dataframe=False, return_cached=True)
