@@ -129,7 +129,7 @@ def say(text):
 def say_against(what, value, least=None, most=None, unit="x"):
     met = value >= least if most is None else value <= most
     target = f"at least {least:g}" if most is None else f"at most {most:g}"
-    say(f"{what}: {value:,.{0 if value > 50 else 2}f}{unit} (target: {target}{'' if met else '; MISSED'})")
+    say(f"{what}: {value:,.{0 if value > 50 or not value else 2}f}{unit} (target: {target}{'' if met else '; MISSED'})")
 
 
 def warm_up():

@@ -92,6 +92,35 @@ def test_truth_of_other_classes(scene, clean, refused, cli):
     assert_same_figures(cli(*EVAL, "--class", "car", "--class", 19, "--json").json["metrics"], clean)
 
 
+def test_detections_of_several_classes(scene, clean, refused, cli):
+    cars = scene.detections + np.array([0, 0, 500, 0, 0, 0, 0, 2])
+    scenes.write_rows(DETECTIONS, np.vstack([scene.detections, cars]))
+    assert_same_figures(figures(), clean)
+    scenes.write_rows(DETECTIONS, np.vstack([scene.detections, cars]) - np.eye(8)[CLASS])
+    assert "has classes 0, 2 in column 8" in refused(*EVAL)
+    assert_same_figures(figures(classes=(0, 1)), clean)
+    cli("search", scenes.write_spec("data"), "--class", 0, "--class", 1)
+    cli("export", "test", "-o", "best.yaml")
+    assert "tuned for class 0, 1" in cli("track", "best.yaml", "data", "--format", "mot15", "-o", "results").err
+
+
+def test_result_files_are_not_put_down_to_another_detector_or_sequence(scene, refused):
+    for name in ("a-DPM", "a-SDP", "b-DPM", "b-SDP"):
+        scenes.write_mot("mot", name, scene)
+        scenes.write_rows(Path(f"results/{name[0]}.txt"), scene.truth)
+    assert list(tracktune.evaluate("mot", "results").sequences) == ["a", "b"]
+    assert "named for another sequence" in refused("eval", "mot", "results/a.txt", "--sequence", "b")
+
+
+def test_frames_of_another_size_are_refused(scene, filmed, refused):
+    words = ("eval", scenes.write_mot("mot", "a", scene), "--config", scenes.write_config("viou"))
+    assert "frames of 400x224, but a is 160x120" in refused(*words, "--frames", filmed / "frames/street-1")
+
+
+def test_a_config_that_keeps_nothing_is_reported(scene, cli):
+    assert "keeps no track" in cli("track", scenes.write_config(sigma_l=5), "data", "-o", "results").err
+
+
 def test_frames_that_count_from_0(scene, clean, refused, cli):
     scenes.write_rows(DETECTIONS, scene.detections - np.eye(8)[FRAME])
     assert "may be one frame apart. If they are, give --frame-offset 1" in refused(*EVAL)

@@ -2,6 +2,7 @@
 
 import inspect
 import shutil
+import textwrap
 from pathlib import Path
 
 import pandas as pd
@@ -78,6 +79,42 @@ def test_export_writes_the_code_that_was_searched_if_it_has_gone(plugin, streets
 )
 def test_a_plug_in_that_cannot_be_loaded_is_bad_input(plugin, streets, refused, name, message):
     assert message in refused("search", scenes.write_spec(streets, None, name))
+
+
+def write_plugin(fields):
+    Path("mine.py").write_text(
+        f"import pathlib, pydantic, tracktune\nclass Own(tracktune.Params):\n{textwrap.indent(fields, '    ')}\n"
+        "class Mine(tracktune.Plugin):\n    Params = Own\n    def update(self, frame): return range(len(frame.boxes))\n"
+    )
+    return "mine.py:Mine"
+
+
+def test_a_rule_between_parameters_fails_only_the_trials_that_break_it(streets):
+    rule = (
+        "@pydantic.model_validator(mode='after')\ndef ordered(self):\n    assert self.low < self.high\n    return self"
+    )
+    name = write_plugin(f"low: int = 1\nhigh: int = 2\n{rule}")
+    result = tracktune.run_search(scenes.write_spec(streets, {"low": [5, 7], "high": [6, 8]}, name), workers=0)
+    assert (result.points, result.failed) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    "field", ["size: int", "size: int | str = 1", "size: list[float] = []", "size: pathlib.Path = '.'"]
+)
+def test_a_parameter_that_no_table_can_hold_is_refused(streets, refused, field):
+    assert "the parameter size needs a default" in refused(
+        "search", scenes.write_spec(streets, None, write_plugin(field))
+    )
+
+
+def test_trackers_may_give_one_name_different_types(streets):
+    mine = {"tracker": write_plugin("t_min: str = 'few'\nsigma_h: bool = True"), "space": {"t_min": ["few", "many"]}}
+    tracktune.run_search(
+        scenes.write_spec(streets, trackers=[{"tracker": "iou", "space": scenes.SMALL_GRID}, mine]), workers=0
+    )
+    for label, kinds in (("iou", [int, float]), ("Mine", [str, bool])):
+        params = tracktune.export("test", "best.yaml", label=label, objective="Recall").winner.config["params"]
+        assert [type(params[name]) for name in ("t_min", "sigma_h")] == kinds
 
 
 def test_the_roboflow_export_is_that_librarys_constructor_arguments(streets):

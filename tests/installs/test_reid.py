@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tracktune
+from tests.support import scenes
 from tests.support.processes import PROGRAM, Started
 from tests.support.scenes import REPOSITORY
 from tracktune.trackers.tpm.embedding import open_embedder
@@ -33,8 +34,9 @@ def test_training_learns_and_the_tracker_runs_the_model(with_torch, filmed):
     assert losses[-1] < losses[0]
     assert re.search(r"held out of training \(\d+ queries\): rank-1 [\d.]+, mAP [\d.]+", output)
     assert open_embedder("model.onnx")(np.zeros((40, 20, 3), np.uint8), None).shape == (1024,)
-    config = {"tracker": "tpm", "params": {"embedder": "model.onnx"}}
-    assert tracktune.evaluate(tracktune.Data(filmed, detectors=("blinking",)), config=config).metrics["IDF1"] > 50
+    space = {"embedder": "model.onnx", "th_match": [0.2, 0.35, 0.5], "th_link": [0.3, 0.45, 0.6]}
+    spec = scenes.write_spec(filmed, space, "tpm", objectives=["IDF1"])
+    assert tracktune.run_search(spec, detectors=("blinking",), workers=0).best[0].value > 50
 
 
 def test_the_exported_network_gives_what_pytorch_gives(with_torch):

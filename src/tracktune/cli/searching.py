@@ -4,6 +4,7 @@ import datetime
 import shlex
 import shutil
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -38,8 +39,24 @@ def _best_line(best: BestSoFar) -> str:
 class _Meter:
     def __init__(self, live: Live | None) -> None:
         self.latest: Progress | None = None
-        self._live, self._printed = live, time.monotonic()
+        self._live, self._line, self._ended = live, "", threading.Event()
         self._history = deque[tuple[float, Progress]]()
+
+    def start(self) -> None:
+        if self._live:
+            self._live.start()
+        else:
+            threading.Thread(target=self._print_lines, daemon=True).start()
+
+    def stop(self) -> None:
+        self._ended.set()
+        if self._live:
+            self._live.stop()
+
+    def _print_lines(self) -> None:
+        """In a thread, since one task can take minutes."""
+        while not self._ended.wait(LINE_EVERY_SECONDS):
+            note(self._line)
 
     def __call__(self, progress: Progress) -> None:
         now, self.latest = time.monotonic(), progress
@@ -50,12 +67,11 @@ class _Meter:
             lines = [self._status(), *map(_best_line, progress.best[:SHOWN_BEST])]
             texts = (Text(printable(line), no_wrap=True, overflow="ellipsis") for line in lines)
             self._live.update(Group(ProgressBar(1.0, progress.share, width=60), Text(), *texts))
-        elif now - self._printed > LINE_EVERY_SECONDS:
-            self._printed = now
+        else:
             best = ", ".join(
                 f"{each.value:.2f} ({each.label} on {each.detector})" for each in progress.best[:SHOWN_BEST]
             )
-            note(f"{self._status()}{f'; best so far: {best}' if best else ''}")
+            self._line = f"{self._status()}{f'; best so far: {best}' if best else ''}"
 
     def _status(self) -> str:
         (then, before), (now, progress) = self._history[0], self._history[-1]
@@ -79,8 +95,7 @@ def watched_search(spec: Path, on_start: Callable[[], None] | None = None, **opt
         if meter.latest is None:
             if on_start:
                 on_start()
-            if live:
-                live.start()
+            meter.start()
         meter(progress)
 
     try:
@@ -88,8 +103,7 @@ def watched_search(spec: Path, on_start: Callable[[], None] | None = None, **opt
             try:
                 return run_search(spec, on_progress=on_progress, **options)
             finally:
-                if live:
-                    live.stop()
+                meter.stop()
     except KeyboardInterrupt:
         best = meter.latest.best if meter.latest else []
         note(

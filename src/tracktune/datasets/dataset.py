@@ -78,7 +78,7 @@ class Dataset:
                 self.missing(f"detector {name}", suggest(name, sorted(detectors)))
         sources = [source for source in sources if source.detector in (self.data.detectors or detectors)]
         names = {name for source in sources for name in (source.name, source.title)}
-        for name in self.data.sequences:
+        for name in self.data.sequences if sources else ():
             if name not in names:
                 self.missing(f"sequence {name}", suggest(name, dict.fromkeys(source.name for source in sources)))
         sources = [source for source in sources if {source.name, source.title} & set(self.data.sequences or names)]

@@ -73,11 +73,15 @@ class Format(ABC):
         return existing(folder / f"{name}.txt", folder / f"{name}.csv")
 
     def result_name(self, source: Source) -> str:
-        return source.title if "/" not in source.title else source.name
+        return without_detector_folder(source.title)
 
 
 def existing(*paths: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
+
+
+def without_detector_folder(title: str) -> str:
+    return title.rpartition("/")[2]
 
 
 def title_of(name: str, detector: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tracktune.core.arrays import NONE, BoolArray, FloatArray
-from tracktune.core.errors import listing
+from tracktune.core.errors import InputError, listing
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth
@@ -77,10 +77,16 @@ class Mot17(Format):
 
     def _of_chosen_classes(self, table: Table) -> BoolArray:
         """Most detectors write no class, or one class in a numbering of their own; then every row counts."""
-        category = classes_in(table) if self.classes_were_chosen else None
-        if category is None or len(np.unique(category)) == 1:
+        category = classes_in(table) if self.classes else None
+        if category is None or len(found := np.unique(category)) == 1:
             return np.ones(len(table), np.bool_)
-        return table.leave_out(~np.isin(category, (*self.classes, NONE)), "of classes that were not chosen")
+        if not self.classes_were_chosen and (0 in found or 1 not in found):
+            raise InputError(
+                f"{table.path} has classes {listing(found.astype(int))} in column 8, which may not be numbered as the "
+                "truth's. Name those to use, in either file, with --class, or use all with --format mot15."
+            )
+        others = ~np.isin(category, (*self.classes, NONE))
+        return table.leave_out(others, f"not of class {listing(self.classes)} (choose with --class)")
 
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
         unused = np.full(len(rows), NONE)

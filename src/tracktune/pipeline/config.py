@@ -16,6 +16,8 @@ KEYS = ("tracker", "params", "provenance", "published")
 class Config:
     tracker: TrackerRef
     params: Params
+    classes: tuple[str, ...] = ()
+    """Those that were chosen in its search, if it says."""
 
     @classmethod
     def of(cls, document: dict[str, Any], place: object = "config", folder: Path = Path()) -> "Config":
@@ -34,7 +36,10 @@ class Config:
         for key in document.keys() & kind.model_fields.keys():
             raise InputError(f"{place}: {key} is a parameter, so it belongs under `params:`.")
         values = {str(key): located(value, folder) for key, value in values.items()}
-        return cls(tracker, kind.checked(values, f"{place}: params.", name))
+        provenance = document.get("provenance")
+        classes = provenance.get("classes") if isinstance(provenance, dict) else None
+        classes = tuple(map(str, classes)) if isinstance(classes, list) else ()
+        return cls(tracker, kind.checked(values, f"{place}: params.", name), classes)
 
     def written(self) -> dict[str, Any]:
         return {"tracker": self.tracker.name, "params": self.params.written()}

@@ -11,6 +11,7 @@ from tracktune.core.arrays import FloatArray
 from tracktune.core.errors import InputError, listing
 from tracktune.core.rules import Rules
 from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.format import without_detector_folder
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.figures import Figures, add_up, figures
 from tracktune.metrics.keeping import KeepSettings
@@ -61,7 +62,11 @@ def evaluate(
     else:
         scored = list(_score_results(dataset, Path(str(results))))
     total = add_up(np.stack([counts for _, counts in scored]), 0)
-    sequences = {sequence.title: figures(counts, dataset.rules) for (sequence, _), counts in scored}
+    several = len({sequence.detector for (sequence, _), _ in scored}) > 1
+    sequences = {
+        sequence.title if several else without_detector_folder(sequence.title): figures(counts, dataset.rules)
+        for (sequence, _), counts in scored
+    }
     return Evaluation(dataset.rules, figures(total, dataset.rules), sequences, [output for output, _ in scored])
 
 
@@ -70,15 +75,14 @@ def _score_config(
 ) -> Iterator[tuple[Output, FloatArray]]:
     from tracktune.pipeline.config import load_config
     from tracktune.pipeline.runner import Runner
-    from tracktune.pipeline.tracking import check_runnable, store_cache
+    from tracktune.pipeline.tracking import load_for, note_if_empty, store_cache
 
     config = load_config(source)
     _require_one_curve(dataset)
-    sequences = dataset.load()
-    check_runnable(config, sequences)
-    for sequence in sequences:
+    for sequence in load_for(config, dataset, with_truth=True):
         runner = Runner(sequence, store_cache(store))
         outputs = runner.track(config.tracker.load(), config.params)
+        note_if_empty(sequence, outputs[0])
         counts = [runner.scorer.count(tracks, KeepSettings(), Depth.HOTA)[0] for tracks in outputs]
         yield (sequence, outputs[0]), _with_curve(counts, runner.scorer)
 

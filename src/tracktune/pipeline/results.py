@@ -1,5 +1,6 @@
 """Finds result files, and reads them as tracks."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tracktune.core.errors import InputError
@@ -17,6 +18,9 @@ def find_results(dataset: Dataset, results: Path) -> dict[Source, Path]:
     if results.is_file():
         if len({source.name for source in dataset.sources}) > 1:
             raise InputError(f"{results} is one file, but the data has several sequences. Choose one with --sequence.")
+        chosen = dataset.sources[0].name
+        if any(results.stem in (each.name, each.title) and each.name != chosen for each in dataset.all_sources):
+            raise InputError(f"{results} is named for another sequence than {chosen}. Choose that one, or rename it.")
         named = [source for source in dataset.sources if source.title == results.stem]
         return {(named or dataset.sources)[0]: results}
     if not results.is_dir():
@@ -59,5 +63,10 @@ def threshold_folders(dataset: Dataset, results: Path) -> list[Path]:
 
 
 def read_results(dataset: Dataset, results: Path, with_truth: bool = True) -> list[Output]:
-    sequences = dataset.load_results(find_results(dataset, results), with_truth)
+    paths = find_results(dataset, results)
+    sequences = dataset.load_results(paths, with_truth)
+    if len({source.detector for source in paths}) == 1 < len(dataset.detectors):
+        # Files that name no detector are not put down to the first one.
+        names = (source.title if path.name.startswith(source.title) else source.name for source, path in paths.items())
+        sequences = [replace(sequence, title=name) for sequence, name in zip(sequences, names, strict=True)]
     return [(each, Tracks.of_results(each.detections, each.rules.per_class)) for each in sequences]

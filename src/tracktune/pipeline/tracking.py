@@ -11,11 +11,12 @@ import numpy as np
 from tracktune.core.arrays import AnyArray
 from tracktune.core.cache import Cache
 from tracktune.core.compiled import stopwatch
-from tracktune.core.errors import InputError
+from tracktune.core.errors import InputError, listing
 from tracktune.core.frames import open_frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
+from tracktune.core.tracks import Tracks
 from tracktune.datasets.columns import BOX_COLUMNS, MAX_FRAME, frame_order
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.pipeline.config import Config, ConfigLike, load_config
@@ -59,19 +60,33 @@ def check_runnable(config: Config, sequences: list[Sequence]) -> None:
         log.warning("The %s protocol sweeps sigma_l, so the config's value is not used.", sequences[0].rules.name)
 
 
+def load_for(config: Config, dataset: Dataset, with_truth: bool) -> list[Sequence]:
+    if config.classes and not dataset.data.classes:
+        log.warning("The config was tuned for class %s. Choose the same with --class.", listing(config.classes))
+    sequences = dataset.load(with_truth)
+    check_runnable(config, sequences)
+    return sequences
+
+
+def note_if_empty(sequence: Sequence, tracks: Tracks) -> None:
+    if len(scores := sequence.detections.score) and not len(tracks.frame):
+        span = f"{scores.min():g} to {scores.max():g}"
+        log.warning("%s: the config keeps no track. The detections' scores run from %s.", sequence.title, span)
+
+
 def track(
     config: ConfigLike, data: Data | Path | str, output: Path | str, *, store: Path | str | None = None
 ) -> Tracked:
     """Write result files in the benchmark's own format. The data needs no truth."""
     config, dataset, output = load_config(config), Dataset(data), Path(output)
-    sequences, tracker = dataset.load(with_truth=False), config.tracker.load()
-    check_runnable(config, sequences)
+    sequences, tracker = load_for(config, dataset, with_truth=False), config.tracker.load()
     _refuse_to_overwrite_data(dataset, output)
     frames, seconds = 0, 0.0
     for source, sequence in zip(dataset.sources, sequences, strict=True):
         with stopwatch() as elapsed:
             outputs = Runner(sequence, store_cache(store)).track(tracker, config.params)
         spent = elapsed()
+        note_if_empty(sequence, outputs[0])
         frames, seconds = frames + sequence.length * len(outputs), seconds + spent
         name = dataset.format.result_name(source)
         folder = output / source.detector if name != source.title and len(dataset.detectors) > 1 else output

@@ -63,6 +63,8 @@ def choose_objective(result: SearchResult, text: str) -> Objective:
         if objective.title == text:
             return objective
     objective = checked(Objective, parse_yaml(text, "--objective") if ":" in text else text, "--objective")
+    if objective in result.record.objectives:
+        return objective
     objective.check(result.rules)
     names = dict.fromkeys(name for study in result.record.studies for pair in study.sequences for name in pair)
     for name in set(objective.exclude) - names.keys():

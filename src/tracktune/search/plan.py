@@ -79,12 +79,10 @@ class Study:
         return replace(self, testbed=self.testbed.on(rest), space=self.space_spec.resolve(distinct_scores(rest)))
 
     def samples(self) -> list[Params]:
-        """The baseline, and a setting for each listed value: between them they need whatever any point needs."""
+        """A setting for each listed value, valid or not: between them they need whatever any point needs."""
         pinned, ranges = self.space.pinned, self.space.trial_axes.items()
         changes = [{}, *({name: value} for name, each in ranges if isinstance(each, tuple) for value in each[:100])]
-        settings = (
-            self.space.kind.checked(pinned | change, f"{self.space_spec.place}.", self.label) for change in changes
-        )
+        settings = (self.space.baseline().model_copy(update=pinned | change) for change in changes)
         return [*settings, *(reference.params for reference in self.references)]
 
     @property

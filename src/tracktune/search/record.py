@@ -110,6 +110,14 @@ class StudyRecord(BaseModel):
     def searched(self) -> list[str]:
         return [name for name, each in self.space.items() if len(each) > 1]
 
+    def kind_of(self, name: str) -> type[Any]:
+        """The type of a parameter's values in this study."""
+        values = self.space.get(name, [self.defaults[name]])
+        if isinstance(values, dict):
+            return int if values["integer"] else float
+        kinds = {type(value) for value in values if value is not None}
+        return kinds.pop() if len(kinds) == 1 else float
+
     def written(self, params: Values) -> Values:
         """As a config has them: without the options that are off, as they are by default."""
         return {name: value for name, value in params.items() if value is not None or self.defaults[name] is not None}

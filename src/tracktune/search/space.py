@@ -99,7 +99,8 @@ class Space:
 
     def baseline(self) -> Params:
         declared = self.kind.declarations()
-        return self.kind.model_validate({name: value for name, value in self.pinned.items() if declared[name].variant})
+        variant = {name: value for name, value in self.pinned.items() if declared[name].variant}
+        return self.kind.checked(variant, "The defaults: ", self.kind.__name__)
 
     def written(self) -> dict[str, Any]:
         return {name: list(each) if isinstance(each, tuple) else vars(each) for name, each in self.ranges.items()}
@@ -125,7 +126,8 @@ class SpaceSpec:
         return space
 
     def _value(self, name: str, value: Value) -> Value:
-        params = self.kind.checked({name: located(value, self.folder)}, f"{self.place}.", self.tracker)
+        kind = self.kind.alone(name) if name in self.kind.model_fields else self.kind
+        params = kind.checked({name: located(value, self.folder)}, f"{self.place}.", self.tracker)
         checked_value: Value = getattr(params, name)
         return checked_value
 

@@ -42,7 +42,7 @@ def init_spec(data: Data | Path | str, output: Path | str, *, tracker: str = "io
         raise InputError(f"{path} exists. Name another file, or replace it with --force.")
     sequences, loaded = dataset.load(), reference.load()
     ranges = default_ranges(loaded.Params, swept_by_protocol=bool(dataset.rules.thresholds))
-    has_frames = all(sequence.frames for sequence in sequences)
+    has_frames = all(map(_has_frames, sequences))
     if "embedder" in loaded.Params.model_fields and not has_frames:
         ranges["embedder"] = "none"
     if "th_l" in ranges and not all(sequence.size or sequence.frames for sequence in sequences):
@@ -59,6 +59,10 @@ def init_spec(data: Data | Path | str, output: Path | str, *, tracker: str = "io
     return Starter(path, findings)
 
 
+def _has_frames(sequence: Sequence) -> bool:
+    return sequence.frames is not None and sequence.frames.count >= sequence.length
+
+
 def _findings(dataset: Dataset, sequences: list[Sequence]) -> Iterator[str]:
     videos = list({sequence.name: sequence for sequence in sequences}.values())
     truths = [each.truth for each in videos if each.truth]
@@ -73,7 +77,7 @@ def _findings(dataset: Dataset, sequences: list[Sequence]) -> Iterator[str]:
         scores = np.concatenate([each.detections.score for each in sequences if each.detector == detector])
         span = f", scores {scores.min():g} to {scores.max():g}" if len(scores) else ""
         yield f"Detector {detector}: {len(scores):,} detections{span}"
-    with_frames = {sequence.name for sequence in sequences if sequence.frames}
+    with_frames = {sequence.name for sequence in sequences if _has_frames(sequence)}
     yield f"Frames (images or video): for {len(with_frames)} of {len(videos)} sequences"
 
 

@@ -141,7 +141,7 @@ class StudyRun:
         objective, table, record = self._plan.objectives[0], judge.table, judge.study
         order = np.argsort(-objective.sign * table[objective_column(objective)].to_numpy(), kind="stable")
         points = table["point"].to_numpy()[order[: self._plan.spec.log_top]]
-        settings = [params_of(table, point, record.defaults) for point in points.tolist()]
+        settings = [params_of(table, point, record) for point in points.tolist()]
         assert judge.rescore is not None
         for params, counts in zip(settings, judge.rescore(settings), strict=True):
             if counts is not None:
@@ -195,7 +195,7 @@ def _pareto(record: StudyRecord, table: pyarrow.Table, objectives: tuple[Objecti
     points, titles = table["point"].to_numpy(), [objective.title for objective in objectives]
 
     def entry(row: int) -> dict[str, Values]:
-        params = record.written(params_of(table, int(points[row]), record.defaults))
+        params = record.written(params_of(table, int(points[row]), record))
         return {"params": params, "values": dict(zip(titles, values[row].tolist(), strict=True))}
 
     return [entry(row) for row in pareto_front(values * [objective.sign for objective in objectives], PARETO_POINTS)]

@@ -1,8 +1,10 @@
 """The two Parquet files of a search: figures for each point, and counts for each point and sequence."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow
@@ -14,6 +16,7 @@ from tracktune.metrics.figures import METRICS, add_up, metric_names
 from tracktune.search.campaign import Block
 from tracktune.search.objective import Objective
 from tracktune.search.plan import Study
+from tracktune.search.record import StudyRecord
 from tracktune.trackers.params import Values
 
 BASELINE = -1
@@ -141,13 +144,16 @@ def read_rows(path: Path, label: str, detector: str, columns: list[str] | None =
     )
 
 
-def params_of(table: pyarrow.Table, point: int, defaults: Values) -> Values:
-    row = table.slice(int(np.searchsorted(table["point"].to_numpy(), point)), 1).select(list(defaults)).to_pylist()[0]
-    # A column that trackers share may have been widened to fit them all.
-    return {
-        name: int(value) if type(defaults[name]) is int and isinstance(value, float) and value.is_integer() else value
-        for name, value in row.items()
-    }
+def params_of(table: pyarrow.Table, point: int, study: StudyRecord) -> Values:
+    row = table.slice(int(np.searchsorted(table["point"].to_numpy(), point)), 1).select(list(study.defaults))
+    return {name: _narrowed(value, study.kind_of(name)) for name, value in row.to_pylist()[0].items()}
+
+
+def _narrowed(value: Any, kind: type[Any]) -> Any:
+    """A column that trackers share may have been widened to fit them all."""
+    if value is None or type(value) is kind:
+        return value
+    return kind(json.loads(value) if isinstance(value, str) else value)
 
 
 def read_counts(path: Path, sequences: int, thresholds: int, depth: Depth) -> Iterator[tuple[AnyArray, FloatArray]]:

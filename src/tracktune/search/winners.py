@@ -11,6 +11,7 @@ import pyarrow
 from tracktune.core.arrays import BoolArray, FloatArray
 from tracktune.core.errors import InputError
 from tracktune.core.rules import Rules
+from tracktune.datasets.format import without_detector_folder
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.figures import add_up, figures
 from tracktune.search.cautions import edge_warnings, range_warnings, transfer_warnings
@@ -43,7 +44,7 @@ class Judge:
         if ranking is None or (counts := ranking.winner.counts) is None:
             return None
         point, defaults = ranking.winner.point, ranking.extras.get(BASELINE)
-        params = study.baseline if point == BASELINE else params_of(self.table, point, study.defaults)
+        params = study.baseline if point == BASELINE else params_of(self.table, point, study)
         held_out = ranking.held_out_counts() if nested is None else nested
         kind: HeldOutKind = "nested" if nested is not None else "exact" if study.sampler == "grid" else "optimistic"
         best, baseline = self.setting(params, counts, objective), self.setting(study.baseline, defaults, objective)
@@ -103,7 +104,10 @@ class Judge:
             params=self.study.written(params),
             value=float(objective.of(counts, objective.includes(self.study.sequences))),
             metrics=figures(add_up(counts, -2), self.rules),
-            sequences={title: figures(counts[:, at], self.rules) for at, (_, title) in enumerate(self.study.sequences)},
+            sequences={
+                without_detector_folder(title): figures(counts[:, at], self.rules)
+                for at, (_, title) in enumerate(self.study.sequences)
+            },
         )
 
     def _references(self, ranking: Ranking, scores: FloatArray) -> list[ReferenceResult]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, create_model, field_validator
 
 from tracktune.core.errors import InputError, suggest
 
@@ -95,6 +95,14 @@ class Params(BaseModel):
             problem = error.errors()[0]
             where = f"{place}{problem['loc'][0]} is {problem['input']!r}" if problem["loc"] else place.rstrip(".")
             raise InputError(f"{where}: {plain_cause(problem['msg'])}.") from None
+
+    @classmethod
+    @functools.cache
+    def alone(cls, name: str) -> type["Params"]:
+        """One parameter with its own limits, and without rules that tie it to the others."""
+        field = cls.model_fields[name]
+        fields: dict[str, Any] = {name: (field.annotation, field)}
+        return create_model(cls.__name__, __base__=Params, **fields)
 
     def written(self) -> Values:
         """As a config has them: without the options that are off, as they are by default."""

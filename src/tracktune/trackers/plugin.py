@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,6 +77,13 @@ class PluginTracker(Tracker):
         self.Params = plugin.Params  # type: ignore[misc]
         for name in set(self.Params.names(params.Stage.KEEP)) - set(KEEP_PARAMETERS):
             raise InputError(f"{plugin.__name__}: {name} cannot be a keep parameter; only sigma_h and t_min can.")
+        for name, field in self.Params.model_fields.items():
+            kinds = _kinds(field.annotation) - {type(None)}
+            if field.is_required() or not (kinds <= {int, float} or kinds in ({str}, {bool})):
+                raise InputError(
+                    f"{plugin.__name__}: the parameter {name} needs a default, and must be a number, a str or a bool "
+                    "(or None). Tables and configs hold nothing else."
+                )
 
     def needs_frames(self, params: Any) -> bool:
         return self.plugin.needs_images
@@ -116,6 +124,15 @@ class PluginTracker(Tracker):
             cause = str(error) if isinstance(error, TracktuneError) else f"{type(error).__name__}: {error}"
             raise PluginError(f"{sequence.title}, frame {index + first}: {cause}") from error
         return answers
+
+
+def _kinds(annotation: Any) -> set[Any]:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return set(map(type, parts))
+    if origin in (Union, UnionType, Annotated):
+        return set().union(*map(_kinds, parts[:1] if origin is Annotated else parts))
+    return {annotation}
 
 
 def _checked(answer: Any, detections: int) -> tuple[AnyArray, FloatArray | None]:

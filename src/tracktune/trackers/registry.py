@@ -110,11 +110,16 @@ def _execute(reference: TrackerRef) -> types.ModuleType:
     assert reference.file is not None
     module.__file__ = str(reference.file)
     sys.modules[module.__name__] = module
-    sys.path.insert(0, str(reference.file.parent))  # as if the file were run as a script
     for name, _ in reference.files[1:]:
         # An earlier version of a helper, or another plug-in's of the same name, may be loaded already.
         sys.modules.pop(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."), None)
-    exec(compile(reference.files[0][1], reference.file, "exec"), vars(module))
+    folder = str(reference.file.parent)
+    sys.path.insert(0, folder)
+    try:
+        exec(compile(reference.files[0][1], reference.file, "exec"), vars(module))
+    finally:
+        sys.path.remove(folder)
+        sys.path.append(folder)  # from now on the user's files must not hide installed modules
     return module
 
 

@@ -44,7 +44,7 @@ def crops(rows: Rows, frames: Frames) -> Iterator[tuple[int, Image, BoolArray]]:
             from tracktune.core.masks import decode
 
             if tuple(rows.mask[row]["size"]) != image.shape[:2]:
-                raise InputError(f"{frames.path}: the frames are not of the masks' size. Are they this sequence's?")
+                raise InputError(f"{frames.path}: frame {rows.frame[row] + 1} is not of the masks' size.")
             inside = decode(rows.mask[row])[window]
             crop[~inside] = PADDING_BGR
         if inside.any():

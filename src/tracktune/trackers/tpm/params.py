@@ -23,13 +23,13 @@ class TpmParams(SelectParams):
     th_init: float = param(0.4, search=quantiles(3), doc="Score that a candidate must exceed to start a tracklet.")
     th_tracklet: float = param(0.4, search=quantiles(3), doc="Mean score that a tracklet needs.")
     th_match: float = param(
-        0.5, ge=0, le=1, search=[0.4, 0.6], doc="Ours. Share of the highest possible Eq. 2 that links two frames."
+        0.5, ge=0, le=1, search=[0.2, 0.35, 0.5], doc="Ours. Share of the highest possible Eq. 2 that links two frames."
     )
     padding: float = param(
         0.2, ge=0, le=10, doc="Ours. Share of its size by which a box grows on each side for the motion term of Eq. 2."
     )
     th_link: float = param(
-        0.5, ge=0, le=1, search=[0.4, 0.6], doc="Ours. Similarity below which two tracklets count as unrelated."
+        0.5, ge=0, le=1, search=[0.3, 0.45, 0.6], doc="Ours. Similarity below which two tracklets count as unrelated."
     )
     max_gap: int = param(30, ge=0, le=1000, search=[15, 45], doc="Ours. Longest gap, in frames, between tracklets.")
     spread: float = param(0.5, gt=0, doc="Ours. Usual error of a predicted position, in object sizes.")

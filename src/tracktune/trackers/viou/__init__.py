@@ -10,9 +10,8 @@ from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Scene, Selection, Tracker
 from tracktune.trackers.iou import ASSOCIATION_DOC, SIGMA_IOU_DOC, Association, IouParams
 from tracktune.trackers.keep import finished
-from tracktune.trackers.params import Stage, param, quantiles, steps
+from tracktune.trackers.params import param, steps
 from tracktune.trackers.refine import with_boxes
-from tracktune.trackers.select import SIGMA_L_DOC
 from tracktune.trackers.viou.linking import BACKWARD, FORWARD, Run
 from tracktune.trackers.viou.paths import PathStore
 from tracktune.trackers.viou.visual import VisualName, opencv_build
@@ -22,7 +21,6 @@ LOCKSTEP_DETECTIONS = 20_000_000
 
 
 class ViouParams(IouParams):
-    sigma_l: float = param(0.0, stage=Stage.SELECT, search=quantiles(5), doc=SIGMA_L_DOC)
     sigma_iou: float = param(0.5, gt=0, le=1, search=steps(0.1, 0.5, 0.1), doc=SIGMA_IOU_DOC)
     association: Association = param("hungarian", doc=ASSOCIATION_DOC)
     ttl: int = param(

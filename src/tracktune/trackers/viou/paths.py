@@ -1,6 +1,7 @@
 """Computes each visual path once, when a setting first needs it, and keeps it on disk."""
 
 import heapq
+import logging
 import time
 
 import numpy as np
@@ -12,7 +13,9 @@ from tracktune.trackers.base import Scene
 from tracktune.trackers.viou.linking import FORWARD, Paths, Run
 from tracktune.trackers.viou.visual import Box, Follower, VisualName, opencv_build
 
-SAVE_EVERY_SECONDS = 30.0
+log = logging.getLogger(__name__)
+
+SAVE_EVERY_SECONDS = 15.0
 
 
 class PathStore:
@@ -66,6 +69,9 @@ class PathStore:
                 if time.monotonic() - saved > SAVE_EVERY_SECONDS:
                     self._save()
                     saved = time.monotonic()
+                    log.info(
+                        "%s: visual tracking is at frame %d of %d.", self._sequence.title, frame, self._sequence.length
+                    )
             while (path := runs[number].advance(self.paths)) != NONE and runs[number].frame == frame:
                 self._record(path, self._next_box(path, followers, read), reach)
             if path != NONE:
