@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 
 import tracktune
-from benchmarks.measuring import FRCNN, LARGE_GRID, MOT17, MOT17_GRID, command, cpu_seconds, say, say_against, search
+from benchmarks.measuring import FRCNN, LARGE_GRID, MOT17, command, cpu_seconds, say, say_against, search
 from tests.support import scenes
 from tracktune.core.cache import Cache
 from tracktune.datasets.dataset import Dataset
@@ -35,8 +35,9 @@ def _sweep(data, grid, workers, **keys):
 
 
 def workers():
-    """search/mot17.yaml with all metrics on one Ray worker and on two, start-up aside."""
-    (one, _), (two, _) = (_sweep(MOT17, MOT17_GRID, count, metrics=["hota"]) for count in (1, 2))
+    """100,000 points with all metrics on one Ray worker and on two, start-up aside."""
+    frcnn = {"path": str(MOT17), "detectors": "FRCNN"}
+    (one, _), (two, _) = (_sweep(MOT17, LARGE_GRID, count, metrics=["hota"], dataset=frcnn) for count in (1, 2))
     say_against(f"{one:.1f} s and {two:.1f} s", one / two, 1.8)
 
 

@@ -114,7 +114,7 @@ def test_result_files_are_not_put_down_to_another_detector_or_sequence(scene, re
 
 def test_frames_of_another_size_are_refused(scene, filmed, refused):
     words = ("eval", scenes.write_mot("mot", "a", scene), "--config", scenes.write_config("viou"))
-    assert "frames of 400x224, but a is 160x120" in refused(*words, "--frames", filmed / "frames/street-1")
+    assert "frames of 400x224, but its sequence is 160x120" in refused(*words, "--frames", filmed / "frames/street-1")
 
 
 def test_a_config_that_keeps_nothing_is_reported(scene, cli):

@@ -130,10 +130,13 @@ def test_a_search_scores_the_naive_tracks_on_any_number_of_workers(filmed):
 
 
 def test_new_keep_values_and_a_shorter_ttl_decode_no_frame(filmed, decoded):
-    tracktune.run_search(scenes.write_spec(filmed, SPACE, "viou"), workers=0)
+    for source, target in (("gt/street-1.txt", "gt/gt.txt"), ("det/blinking/street-1.txt", "det/det.txt")):
+        scenes.write_rows(Path("a", target), scenes.read_rows(filmed / source))
+    scenes.write_info(Path(shutil.copytree(filmed / "frames/street-1", "a/img1")).parent, 90, (400, 224))
+    tracktune.run_search(scenes.write_spec("a", SPACE, "viou"), workers=0)
     assert decoded
     decoded.clear()
-    tracktune.run_search(scenes.write_spec(filmed, SPACE | {"ttl": [1, 3, 4], "t_min": [2, 7]}, "viou"), workers=0)
+    tracktune.run_search(scenes.write_spec("a", SPACE | {"ttl": [1, 3, 4], "t_min": [2, 7]}, "viou"), workers=0)
     assert not decoded
 
 

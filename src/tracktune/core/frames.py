@@ -54,10 +54,13 @@ class Frames(ABC):
                 "Add the others, or name the right folder or video with --frames."
             )
 
-    def verify(self, length: int, cache: Cache) -> None:
-        """Refuse frames that cannot be decoded. Frames that passed once are not decoded for this again."""
-        key = f"readable-{digest(self.digest, length)}"
+    def verify(self, length: int, size: tuple[int, int] | None, cache: Cache) -> None:
+        """Refuse frames of another size, and any of the first `length` that cannot be decoded. A pass is remembered."""
+        key = f"readable-{digest(self.digest, length, size)}"
         if cache.load(key) is None:
+            if size and size != self.size:
+                found, stated = (f"{width}x{height}" for width, height in (self.size, size))
+                raise InputError(f"{self.path} has frames of {found}, but its sequence is {stated}. Are they its own?")
             self._decode_all(length)
             cache.save(key)
 

@@ -86,9 +86,4 @@ class Sequence:
         if self.frames is None:
             raise InputError(f"{self.title} has no frames. Name a folder of images or a video with --frames.")
         self.frames.require(self.length)
-        if self.size and self.size != self.frames.size:
-            found, stated = (f"{width}x{height}" for width, height in (self.frames.size, self.size))
-            raise InputError(
-                f"{self.frames.path} has frames of {found}, but {self.title} is {stated}. Are they its own?"
-            )
         return self.frames

@@ -79,7 +79,7 @@ def _score_config(
 
     config = load_config(source)
     _require_one_curve(dataset)
-    for sequence in load_for(config, dataset, with_truth=True):
+    for sequence in load_for(config, dataset, store_cache(store), with_truth=True):
         runner = Runner(sequence, store_cache(store))
         outputs = runner.track(config.tracker.load(), config.params)
         note_if_empty(sequence, outputs[0])

@@ -49,22 +49,22 @@ def store_cache(store: Path | str | None) -> Cache:
     return Cache(store_folder(store) / "cache")
 
 
-def check_runnable(config: Config, sequences: list[Sequence]) -> None:
+def check_runnable(config: Config, sequences: list[Sequence], cache: Cache) -> None:
     """Refuse now what would stop the run halfway."""
     tracker = config.tracker.load()
     tracker.check(config.params)
     if tracker.needs_frames(config.params):
         for sequence in sequences:
-            sequence.pixels()
+            sequence.pixels().verify(1, sequence.size, cache)
     if sequences[0].rules.thresholds and getattr(config.params, "sigma_l", None):
         log.warning("The %s protocol sweeps sigma_l, so the config's value is not used.", sequences[0].rules.name)
 
 
-def load_for(config: Config, dataset: Dataset, with_truth: bool) -> list[Sequence]:
+def load_for(config: Config, dataset: Dataset, cache: Cache, with_truth: bool) -> list[Sequence]:
     if config.classes and not dataset.data.classes:
         log.warning("The config was tuned for class %s. Choose the same with --class.", listing(config.classes))
     sequences = dataset.load(with_truth)
-    check_runnable(config, sequences)
+    check_runnable(config, sequences, cache)
     return sequences
 
 
@@ -79,7 +79,7 @@ def track(
 ) -> Tracked:
     """Write result files in the benchmark's own format. The data needs no truth."""
     config, dataset, output = load_config(config), Dataset(data), Path(output)
-    sequences, tracker = load_for(config, dataset, with_truth=False), config.tracker.load()
+    sequences, tracker = load_for(config, dataset, store_cache(store), with_truth=False), config.tracker.load()
     _refuse_to_overwrite_data(dataset, output)
     frames, seconds = 0, 0.0
     for source, sequence in zip(dataset.sources, sequences, strict=True):
@@ -123,7 +123,7 @@ def track_detections(
         frames=pixels,
         first_number=first,
     )
-    check_runnable(config, [sequence])
+    check_runnable(config, [sequence], Cache())
     (tracks,) = Runner(sequence, Cache()).track(config.tracker.load(), config.params)
     found = tracks.rows(sequence.detections).shifted(first)
     sides = dict(zip(SIDES, found.box.T, strict=True))

@@ -52,7 +52,7 @@ def run_search(
         each for study in plan.studies if study.needs_frames for each in (*study.testbed.sequences, *study.validation)
     ]
     for sequence in with_frames:
-        sequence.pixels().verify(sequence.length, archive.cache)
+        sequence.pixels().verify(sequence.length, sequence.size, archive.cache)
     folder = archive.search_folder(plan.spec.name, identity)
 
     with archive.exclusive(folder), LiveLog(archive, plan.spec.name, identity) as live:
