@@ -201,6 +201,12 @@ def test_kitti_mots_counts_from_0_and_keeps_its_classes_apart(category):
     assert_same_figures(ours.metrics, official.score_kitti_masks("data", "results", {"0001": 16}, category))
 
 
+def test_on_masks_the_default_space_of_motion_tries_no_interpolation():
+    write_masks(1, "data/gt/a.txt", "data/det/a.txt", 1, (2,))
+    spec = scenes.write_spec("data", None, "motion", sampler={"name": "random", "trials": 1})
+    assert tracktune.run_search(spec).record.studies[0].space["interpolate"] == [0, 1000]
+
+
 def test_the_lower_mask_keeps_the_pixels_that_two_share():
     far, near = ellipse((20, 20, 40, 60)), ellipse((35, 30, 40, 60))
     Path("data/det").mkdir(parents=True)

@@ -226,8 +226,8 @@ def _study(spec: Spec, entry: Entry, sequences: list[Sequence], objectives: tupl
                 f"No sequence is left for the objective {objective.title} once validation and exclusions are out."
             )
     space_spec = entry.space
-    if rules.thresholds and entry.spec.space is None:
-        space_spec = replace(space_spec, ranges=default_ranges(space_spec.kind, swept_by_protocol=True))
+    if entry.spec.space is None:
+        space_spec = replace(space_spec, ranges=default_ranges(space_spec.kind, rules))
     elif rules.thresholds and "sigma_l" in space_spec.ranges:
         raise InputError(f"{space_spec.place}.sigma_l cannot be set: the {rules.name} protocol sweeps it. Remove it.")
     space = space_spec.resolve(distinct_scores(tuning))

@@ -13,6 +13,7 @@ from pydantic import Field
 
 from tracktune.core.arrays import AnyArray, FloatArray
 from tracktune.core.errors import InputError
+from tracktune.core.rules import Rules
 from tracktune.metrics.keeping import KeepSettings
 from tracktune.pipeline.config import located
 from tracktune.search.objective import Section
@@ -180,6 +181,10 @@ class SpaceSpec:
         return Interval(spec.low, spec.high, spec.log, integer)
 
 
-def default_ranges(kind: type[Params], swept_by_protocol: bool = False) -> dict[str, Any]:
+def default_ranges(kind: type[Params], rules: Rules | None = None) -> dict[str, Any]:
     ranges = {name: declared.search for name, declared in kind.declarations().items() if declared.search is not None}
-    return {name: each for name, each in ranges.items() if not (swept_by_protocol and name == "sigma_l")}
+    if rules and rules.thresholds:
+        ranges.pop("sigma_l", None)  # the protocol sweeps it
+    if rules and rules.masks and (gap := kind.model_fields.get("interpolate")) and gap.default:
+        ranges.setdefault("interpolate", [0, gap.default])  # a mask that is moved across a gap seldom fits
+    return ranges

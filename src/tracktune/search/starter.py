@@ -41,7 +41,7 @@ def init_spec(data: Data | Path | str, output: Path | str, *, tracker: str = "io
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Name another file, or replace it with --force.")
     sequences, loaded = dataset.load(), reference.load()
-    ranges = default_ranges(loaded.Params, swept_by_protocol=bool(dataset.rules.thresholds))
+    ranges = default_ranges(loaded.Params, dataset.rules)
     has_frames = all(map(_has_frames, sequences))
     if "embedder" in loaded.Params.model_fields and not has_frames:
         ranges["embedder"] = "none"

@@ -50,7 +50,7 @@ class MotionParams(SelectParams):
         doc="Growth of `spread` with each frame of a gap. Raise it for erratic motion or a low frame rate.",
     )
     camera: bool = param(True, search=[True, False], doc=CAMERA_DOC)
-    interpolate: int | None = param(1000, ge=0, search=[0, 10, 1000], doc=INTERPOLATE_DOC)
+    interpolate: int | None = param(1000, ge=0, doc=INTERPOLATE_DOC)
     smooth: int | None = param(2, ge=0, le=100, search=[0, 1, 2, 4], doc=SMOOTH_DOC)
 
 
