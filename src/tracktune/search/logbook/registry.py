@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-import warnings
 from pathlib import Path
 
 import mlflow.pyfunc
@@ -24,14 +23,9 @@ def register_config(store: Store, result: SearchResult, config: Path, name: str)
     if not name.strip() or set(name) & set("/:@"):
         raise InputError(f"--register {name}: a model's name must not be empty or contain /, : or @.")
     book = Logbook(store)
-    with (
-        book.talking() as client,
-        warnings.catch_warnings(),
-        tempfile.TemporaryDirectory(prefix="tracktune-") as temporary,
-    ):
+    with book.talking() as client, tempfile.TemporaryDirectory(prefix="tracktune-") as temporary:
         bundle, model = Path(temporary, "tracker"), Path(temporary, "model")
         _write_bundle(config, bundle)
-        warnings.filterwarnings("ignore", ".*type hints")
         mlflow.pyfunc.save_model(
             str(model),
             python_model=str(Path(__file__).with_name("model.py")),
