@@ -1,7 +1,6 @@
 """Everything that talks to MLflow, which reads these settings on import."""
 
 import os
-import warnings
 
 QUIET_MLFLOW = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": "", "MLFLOW_DISABLE_AGENT_HINT": "1"}
 DEFAULTS = {
@@ -14,5 +13,3 @@ DEFAULTS = {
 }
 
 os.environ.update(DEFAULTS | dict(os.environ) | QUIET_MLFLOW)
-# Importing mlflow.pyfunc raises this about MLflow's own classes.
-warnings.filterwarnings("ignore", ".*Add type hints to the `predict` method", UserWarning)

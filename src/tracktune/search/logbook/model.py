@@ -10,6 +10,8 @@ import tracktune
 
 
 class TrackerModel(PythonModel):
+    _skip_type_hint_validation = True  # or MLflow warns on every load that there are none
+
     # MLflow reads type hints on `predict` as a schema for the input, so it has none.
     def predict(self, context, model_input, params=None) -> Any:  # type: ignore[no-untyped-def]
         """From one sequence's detections to its tracks; see `tracktune.track_detections`."""
