@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import threading
 import time
@@ -66,6 +67,7 @@ class LiveLog:
     def progress(self, progress: Progress) -> None:
         if time.monotonic() - self._updated < UPDATE_EVERY_SECONDS or (self._updater and self._updater.is_alive()):
             return
+        self._updated = math.inf  # if Ctrl-C cuts the import short, the last report must not try it again
         # Imported here, since imports in two threads at once can fail.
         from tracktune.search.logbook import client, runs  # noqa: F401
 
