@@ -35,8 +35,18 @@ def digest_files(paths: Iterable[Path]) -> str:
 
 @functools.cache
 def digest_source(*packages: str) -> str:
-    """The digest of the source of some of tracktune's own packages."""
-    return digest_files(path for name in packages for path in sorted((PACKAGE_ROOT / name).rglob("*.py")))
+    """The digest of the source of some of tracktune's own packages, such as "trackers/viou".
+
+    Raises:
+        LookupError: A package has no source. Its digest would be a constant, which invalidates no cache.
+    """
+    files: list[Path] = []
+    for package in packages:
+        sources = sorted((PACKAGE_ROOT / package).rglob("*.py"))
+        if not sources:
+            raise LookupError(f"{PACKAGE_ROOT / package} has no Python files to digest. Has it moved?")
+        files += sources
+    return digest_files(files)
 
 
 def release() -> str:
