@@ -73,8 +73,8 @@ def motion():
 
 def bytetrack():
     """HOTA of Roboflow's ByteTrack on MOT17: 30 random trials of its own ranges, with and without interpolation."""
-    from tracktune.search.space import default_ranges
-    from tracktune.trackers.roboflow import ByteTrack
+    from tracktune.spec.space import default_ranges
+    from tracktune.trackers.plugins.roboflow import ByteTrack
 
     for longest_gap in (None, 1000):
         space = default_ranges(ByteTrack.Params) | {"interpolate": longest_gap}

@@ -11,10 +11,10 @@ from benchmarks.measuring import FRCNN, LARGE_GRID, MOT17, command, cpu_seconds,
 from tests.support import scenes
 from tracktune.core.cache import Cache
 from tracktune.datasets.dataset import Dataset
+from tracktune.execution import scheduler
 from tracktune.metrics.counts import Depth
-from tracktune.metrics.keeping import KeepSettings
+from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.pipeline.runner import Runner
-from tracktune.search import scheduler
 from tracktune.trackers.registry import find_tracker
 
 BATCHES = 100

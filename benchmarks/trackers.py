@@ -24,7 +24,7 @@ from tracktune.core.cache import Cache
 from tracktune.core.frames import ImageFolder
 from tracktune.datasets.dataset import Dataset
 from tracktune.metrics.counts import Depth
-from tracktune.metrics.keeping import KeepSettings
+from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.pipeline.runner import Runner
 from tracktune.trackers.registry import find_tracker
 

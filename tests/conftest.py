@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import scenes
 from tracktune import cli as command_line
-from tracktune.search.logbook import QUIET_MLFLOW  # noqa: F401  (sets them before any test imports MLflow)
+from tracktune.mlflow_log import QUIET_MLFLOW  # noqa: F401  (sets them before any test imports MLflow)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tracktune.api.dashboard import dashboard as dashboard
+    from tracktune.api.export import export as export
+    from tracktune.api.init import init_spec as init_spec
+    from tracktune.api.report import report as report
+    from tracktune.api.search import run_search as run_search
     from tracktune.core.errors import InputError as InputError
     from tracktune.core.errors import TracktuneError as TracktuneError
     from tracktune.datasets.dataset import Data as Data
+    from tracktune.execution.ray.jobs import Cluster as Cluster
+    from tracktune.mlflow_log.live import sync as sync
     from tracktune.pipeline.evaluation import evaluate as evaluate
     from tracktune.pipeline.tracking import track as track
     from tracktune.pipeline.tracking import track_detections as track_detections
-    from tracktune.search.cluster.jobs import Cluster as Cluster
-    from tracktune.search.export import export as export
-    from tracktune.search.logbook.dashboard import dashboard as dashboard
-    from tracktune.search.logbook.live import sync as sync
-    from tracktune.search.report import report as report
-    from tracktune.search.run import run_search as run_search
-    from tracktune.search.starter import init_spec as init_spec
     from tracktune.tools.demo import write_demo as write_demo
     from tracktune.tools.reid import train_reid as train_reid
     from tracktune.tools.render import render as render
@@ -27,28 +27,28 @@ if TYPE_CHECKING:
     from tracktune.trackers.params import param as param
     from tracktune.trackers.params import quantiles as quantiles
     from tracktune.trackers.params import steps as steps
-    from tracktune.trackers.plugin import Frame as Frame
-    from tracktune.trackers.plugin import OwnBoxes as OwnBoxes
-    from tracktune.trackers.plugin import Plugin as Plugin
-    from tracktune.trackers.plugin import VideoInfo as VideoInfo
+    from tracktune.trackers.plugins.interface import Frame as Frame
+    from tracktune.trackers.plugins.interface import OwnBoxes as OwnBoxes
+    from tracktune.trackers.plugins.interface import Plugin as Plugin
+    from tracktune.trackers.plugins.interface import VideoInfo as VideoInfo
 
 _EXPORTS = {
     "core.errors": ("InputError", "TracktuneError"),
     "datasets.dataset": ("Data",),
     "pipeline.evaluation": ("evaluate",),
     "pipeline.tracking": ("track", "track_detections"),
-    "search.cluster.jobs": ("Cluster",),
-    "search.export": ("export",),
-    "search.logbook.dashboard": ("dashboard",),
-    "search.logbook.live": ("sync",),
-    "search.report": ("report",),
-    "search.run": ("run_search",),
-    "search.starter": ("init_spec",),
+    "execution.ray.jobs": ("Cluster",),
+    "api.export": ("export",),
+    "api.dashboard": ("dashboard",),
+    "mlflow_log.live": ("sync",),
+    "api.report": ("report",),
+    "api.search": ("run_search",),
+    "api.init": ("init_spec",),
     "tools.demo": ("write_demo",),
     "tools.reid": ("train_reid",),
     "tools.render": ("render",),
     "trackers.params": ("Params", "Stage", "param", "quantiles", "steps"),
-    "trackers.plugin": ("Frame", "OwnBoxes", "Plugin", "VideoInfo"),
+    "trackers.plugins.interface": ("Frame", "OwnBoxes", "Plugin", "VideoInfo"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -12,7 +12,7 @@ import yaml
 
 import tracktune
 from tests.stores.write import MODEL, NEW_OBJECTIVE, ORIGIN, SPECS, logged_runs
-from tracktune.search.store import FORMAT
+from tracktune.results.store import FORMAT
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
 every_search = pytest.mark.parametrize("name", SPECS)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import tracktune
-from tracktune.metrics.figures import METRICS
+from tracktune.metrics.formulas import METRICS
 
 
 def assert_same_figures(ours, theirs):

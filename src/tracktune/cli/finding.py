@@ -19,7 +19,7 @@ def demo(store: options.Store = None, seed: Annotated[int, Option(min=0)] = 0) -
     """The whole pipeline on a generated scene."""
     note("Generating a street with two simulated detectors. None of it is real footage.")
     from tracktune.cli.searching import command, say_summary, watched_search
-    from tracktune.pipeline.tracking import store_folder
+    from tracktune.core.cache import store_folder
 
     spec = tracktune.write_demo(store_folder(store) / "demo", seed)
     result = watched_search(spec, store=store)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import typer
 
+from tracktune.api.submitted_job import accept_order, search_link
 from tracktune.cli import run
 from tracktune.cli.printing import note
 from tracktune.core.errors import InputError
-from tracktune.search.cluster.jobs import REFUSED, SPEC, STARTED
-from tracktune.search.cluster.order import accept_order, search_link
+from tracktune.execution.ray.jobs import REFUSED, SPEC, STARTED
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

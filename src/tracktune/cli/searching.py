@@ -16,14 +16,14 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from tracktune.api.search import run_search
 from tracktune.cli.printing import note, only_our_output, say
 from tracktune.core.errors import printable
-from tracktune.search.progress import BestSoFar, Progress
-from tracktune.search.record import SearchResult
-from tracktune.search.report.cells import settings_text, trust_lines
-from tracktune.search.report.formats import as_text
-from tracktune.search.report.table import best_settings
-from tracktune.search.run import run_search
+from tracktune.reports.cells import settings_text, trust_lines
+from tracktune.reports.formats import as_text
+from tracktune.reports.table import best_settings
+from tracktune.results.progress import BestSoFar, Progress
+from tracktune.results.record import SearchResult
 
 LINE_EVERY_SECONDS = 5.0
 """Where there is no terminal for a bar."""

@@ -1,5 +1,6 @@
 """The disk cache of what was computed from pixels. Processes share it."""
 
+import os
 import zipfile
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -41,3 +42,14 @@ class Cache:
         from filelock import FileLock
 
         return FileLock(self.folder / f"{key}.lock")
+
+
+STORE_VARIABLE = "TRACKTUNE_STORE"
+
+
+def store_folder(store: Path | str | None) -> Path:
+    return Path(store or os.environ.get(STORE_VARIABLE) or "tracktune-store").expanduser().absolute()
+
+
+def store_cache(store: Path | str | None) -> Cache:
+    return Cache(store_folder(store) / "cache")

@@ -41,3 +41,8 @@ class Rules:
     """Whether py-motmetrics can express these rules."""
     headline: str = "MOTA"
     """The metric that the benchmark ranks by."""
+
+    @property
+    def threshold_count(self) -> int:
+        """The length of the threshold axis of counts."""
+        return max(1, len(self.thresholds))

@@ -68,6 +68,16 @@ class Sequence:
         truth = self.truth.digest() if self.truth else ""
         return digest(self.rules, self.length, self.size, self.rate, self.detections.digest(), truth)
 
+    @property
+    def has_all_frames(self) -> bool:
+        """Whether there is an image for every frame."""
+        return self.frames is not None and self.frames.count >= self.length
+
+    @property
+    def short_title(self) -> str:
+        """What tables and result files call it where its detector is known: street-1, not jumpy/street-1."""
+        return without_detector_folder(self.title)
+
     def answers_to(self, name: str) -> bool:
         return name in (self.name, self.title)
 
@@ -87,3 +97,7 @@ class Sequence:
             raise InputError(f"{self.title} has no frames. Name a folder of images or a video with --frames.")
         self.frames.require(self.length)
         return self.frames
+
+
+def without_detector_folder(title: str) -> str:
+    return title.rpartition("/")[2]

@@ -10,7 +10,7 @@ from tracktune.core.errors import InputError, suggest
 from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
-from tracktune.core.sequence import Truth
+from tracktune.core.sequence import Truth, without_detector_folder
 
 DEFAULT_DETECTOR = "default"
 
@@ -78,10 +78,6 @@ class Format(ABC):
 
 def existing(*paths: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
-
-
-def without_detector_folder(title: str) -> str:
-    return title.rpartition("/")[2]
 
 
 def title_of(name: str, detector: str) -> str:

@@ -11,8 +11,8 @@ from tracktune.core.indexing import counting, unset
 from tracktune.core.overlaps import Graph
 from tracktune.core.rules import Matching, Rules
 from tracktune.metrics.counts import FN, FP, FRAG, IDSW, ML, MT, OBJECTS, OVERLAP, PT, TP
-from tracktune.metrics.offers import OVERLAP_SCALE
-from tracktune.metrics.output import Objects, Output
+from tracktune.metrics.sweep.offers import OVERLAP_SCALE
+from tracktune.metrics.sweep.output import Objects, Output
 
 MOSTLY_TRACKED, MOSTLY_LOST = 0.8, 0.2
 DECLINED, ACCEPTED, SWITCHED = range(3)

@@ -1,9 +1,18 @@
-"""The layout of a vector of counts. Counts add up over classes and sequences."""
+"""The layout of counts, which add up over classes and sequences.
+
+Every array of counts outside the kernels has its axes in this order, and leaves out those that do not apply:
+
+    (count, trial, keep setting, sequence, threshold)
+
+A *point* axis is the trial and keep setting axes, flattened. The threshold axis has length 1 unless the benchmark
+sweeps score thresholds.
+"""
 
 from enum import IntEnum
 
 import numpy as np
 
+SEQUENCE_AXIS = -2
 HOTA_ALPHAS = np.arange(0.05, 0.99, 0.05)
 
 TP, FP, FN, IDSW, FRAG, MT, PT, ML, OBJECTS, OVERLAP, FRAMES, DETECTIONS, DETECTION_HITS, IDTP, HOTA_TP = range(15)

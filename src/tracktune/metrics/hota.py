@@ -9,8 +9,8 @@ from tracktune.core.assignment import Solver, assign, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.overlaps import Graph
 from tracktune.metrics.counts import HOTA_ALPHAS, HOTA_ASSOCIATION, HOTA_TP
-from tracktune.metrics.output import Objects
-from tracktune.metrics.pairs import Pairs
+from tracktune.metrics.sweep.output import Objects
+from tracktune.metrics.sweep.pairs import Pairs
 
 ALPHAS = len(HOTA_ALPHAS)
 FLOORS = HOTA_ALPHAS - EPSILON

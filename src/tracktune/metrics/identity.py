@@ -8,8 +8,8 @@ from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import counting, grouped
 from tracktune.core.overlaps import Graph
 from tracktune.metrics.counts import IDTP
-from tracktune.metrics.output import Objects
-from tracktune.metrics.pairs import Pairs
+from tracktune.metrics.sweep.output import Objects
+from tracktune.metrics.sweep.pairs import Pairs
 
 IDENTITY_IOU = 0.5
 

@@ -15,13 +15,13 @@ from tracktune.core.sequence import Sequence, Truth
 from tracktune.core.tracks import Tracks
 from tracktune.metrics.clear import DECLINED, SWITCHED, clear_rules, count_clear
 from tracktune.metrics.counts import DETECTION_HITS, DETECTIONS, FRAMES, Depth
-from tracktune.metrics.distractors import remove_distracted
 from tracktune.metrics.hota import count_hota
 from tracktune.metrics.identity import IDENTITY_IOU, count_identity
-from tracktune.metrics.keeping import KeepSettings, Lanes
-from tracktune.metrics.offers import Thresholds, find_offers
-from tracktune.metrics.output import Objects, Output, gather
-from tracktune.metrics.pairs import find_pairs
+from tracktune.metrics.sweep.distractors import remove_distracted
+from tracktune.metrics.sweep.lanes import KeepSettings, Lanes
+from tracktune.metrics.sweep.offers import Thresholds, find_offers
+from tracktune.metrics.sweep.output import Objects, Output, gather
+from tracktune.metrics.sweep.pairs import find_pairs
 
 STRONG_OVERLAP = 0.5 - EPSILON
 """Only HOTA looks at smaller overlaps."""
@@ -106,7 +106,7 @@ class Scorer:
         self._thresholds = Thresholds(self.rules.new_iou, self.rules.keep_iou)
 
     def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
-        """(settings, depth) the counts of each keep setting."""
+        """(count, keep setting)"""
         lanes = keep.lanes(tracks)
         counts = np.zeros((len(lanes.keeps), depth))
         counts[:, FRAMES] = self.frames
@@ -121,7 +121,7 @@ class Scorer:
             if depth >= Depth.HOTA:
                 every = truth.overlaps(tracks.made, ANY_OVERLAP)
                 count_hota(find_pairs(output, every, objects, ANY_OVERLAP), output.present, objects, counts)
-        return counts[lanes.lane]
+        return counts[lanes.lane].T
 
     def matches(self, tracks: Tracks) -> list[tuple[ClassTruth, Output, Matches]]:
         """For each class: its truth, the output that is scored against it, and their matches."""
@@ -138,8 +138,8 @@ class Scorer:
     def add_detector_counts(self, counts: FloatArray, threshold: float) -> None:
         """Write the detector's own point on its precision-recall curve, which weighs the PR metrics."""
         kept = self.sequence.detections.score >= threshold
-        counts[..., DETECTIONS] = kept.sum()
-        counts[..., DETECTION_HITS] = (kept & self._detection_hits).sum()
+        counts[DETECTIONS] = kept.sum()
+        counts[DETECTION_HITS] = (kept & self._detection_hits).sum()
 
     @cached_property
     def _detection_hits(self) -> BoolArray:

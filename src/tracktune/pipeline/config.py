@@ -35,7 +35,7 @@ class Config:
         kind = tracker.load().Params
         for key in document.keys() & kind.model_fields.keys():
             raise InputError(f"{place}: {key} is a parameter, so it belongs under `params:`.")
-        values = {str(key): located(value, folder) for key, value in values.items()}
+        values = {str(key): tracker.load().located(str(key), value, folder) for key, value in values.items()}
         provenance = document.get("provenance")
         classes = provenance.get("classes") if isinstance(provenance, dict) else None
         classes = tuple(map(str, classes)) if isinstance(classes, list) else ()
@@ -57,7 +57,6 @@ def load_config(config: ConfigLike) -> Config:
 
 
 def located(value: Value, folder: Path) -> Value:
-    """A model file's path, made absolute; any other value as it is."""
     if isinstance(value, str) and value.endswith(".onnx") and (path := folder / Path(value).expanduser()).is_file():
         return str(path.resolve())
     return value

@@ -10,12 +10,12 @@ import numpy as np
 from tracktune.core.arrays import FloatArray
 from tracktune.core.errors import InputError, listing
 from tracktune.core.rules import Rules
+from tracktune.core.sequence import without_detector_folder
 from tracktune.datasets.dataset import Data, Dataset
-from tracktune.datasets.format import without_detector_folder
-from tracktune.metrics.counts import Depth
-from tracktune.metrics.figures import Figures, add_up, figures
-from tracktune.metrics.keeping import KeepSettings
+from tracktune.metrics.counts import SEQUENCE_AXIS, Depth
+from tracktune.metrics.formulas import MetricValues, compute_metrics, sum_over_sequences
 from tracktune.metrics.scorer import Scorer
+from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.pipeline.events import Switch, switches
 from tracktune.pipeline.results import Output, read_results, threshold_folders
 
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Evaluation:
     rules: Rules
-    metrics: Figures
-    sequences: dict[str, Figures]
+    metrics: MetricValues
+    sequences: dict[str, MetricValues]
     outputs: list[Output] = field(repr=False)
     """What was scored; under the PR metrics, at the lowest threshold."""
 
@@ -61,21 +61,22 @@ def evaluate(
         scored = list(_score_config(dataset, config, store))
     else:
         scored = list(_score_results(dataset, Path(str(results))))
-    total = add_up(np.stack([counts for _, counts in scored]), 0)
+    total = sum_over_sequences(np.stack([counts for _, counts in scored], SEQUENCE_AXIS))
     several = len({sequence.detector for (sequence, _), _ in scored}) > 1
     sequences = {
-        sequence.title if several else without_detector_folder(sequence.title): figures(counts, dataset.rules)
+        sequence.title if several else without_detector_folder(sequence.title): compute_metrics(counts, dataset.rules)
         for (sequence, _), counts in scored
     }
-    return Evaluation(dataset.rules, figures(total, dataset.rules), sequences, [output for output, _ in scored])
+    return Evaluation(dataset.rules, compute_metrics(total, dataset.rules), sequences, [output for output, _ in scored])
 
 
 def _score_config(
     dataset: Dataset, source: "ConfigLike", store: Path | str | None
 ) -> Iterator[tuple[Output, FloatArray]]:
+    from tracktune.core.cache import store_cache
     from tracktune.pipeline.config import load_config
     from tracktune.pipeline.runner import Runner
-    from tracktune.pipeline.tracking import load_for, note_if_empty, store_cache
+    from tracktune.pipeline.tracking import load_for, note_if_empty
 
     config = load_config(source)
     _require_one_curve(dataset)
@@ -83,7 +84,7 @@ def _score_config(
         runner = Runner(sequence, store_cache(store))
         outputs = runner.track(config.tracker.load(), config.params)
         note_if_empty(sequence, outputs[0])
-        counts = [runner.scorer.count(tracks, KeepSettings(), Depth.HOTA)[0] for tracks in outputs]
+        counts = [runner.scorer.count(tracks, KeepSettings(), Depth.HOTA)[:, 0] for tracks in outputs]
         yield (sequence, outputs[0]), _with_curve(counts, runner.scorer)
 
 
@@ -101,7 +102,7 @@ def _score_results(dataset: Dataset, results: Path) -> Iterator[tuple[Output, Fl
 
 
 def _count(output: Output) -> FloatArray:
-    counts: FloatArray = Scorer(output[0]).count(output[1], KeepSettings(), Depth.HOTA)[0]
+    counts: FloatArray = Scorer(output[0]).count(output[1], KeepSettings(), Depth.HOTA)[:, 0]
     return counts
 
 

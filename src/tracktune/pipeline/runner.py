@@ -1,8 +1,8 @@
 """Runs trials on one sequence, doing equal work once."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,17 +14,16 @@ from tracktune.core.content import digest
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.metrics.counts import Depth
-from tracktune.metrics.keeping import KeepSettings
 from tracktune.metrics.scorer import Scorer
-from tracktune.trackers.base import Scene, Selection, Tracker
+from tracktune.metrics.sweep.lanes import KeepSettings
+from tracktune.trackers.base import Guard, Selection, SequenceCache, Tracker
 from tracktune.trackers.params import Params, Stage
-from tracktune.trackers.plugin import PluginError
-from tracktune.trackers.select import select
+from tracktune.trackers.plugins.adapter import PluginError
+from tracktune.trackers.stages.select import select
 
 if TYPE_CHECKING:
     from tracktune.pipeline.masking import Masker
 
-Guard = Callable[[], AbstractContextManager[object]]
 Place = tuple[int, int]
 """A trial and a score threshold, by number."""
 
@@ -36,7 +35,7 @@ def keep_settings(*settings: Params) -> KeepSettings:
 
 class Runner:
     def __init__(self, sequence: Sequence, cache: Cache) -> None:
-        self.sequence, self._scene = sequence, Scene(sequence, cache)
+        self.sequence, self._sequence_cache = sequence, SequenceCache(sequence, cache)
         self.floors: tuple[float | None, ...] = sequence.rules.thresholds or (None,)
 
     @cached_property
@@ -62,14 +61,13 @@ class Runner:
     def sweep(
         self, tracker: Tracker, trials: list[Params], keep: KeepSettings, depth: Depth, guard: Guard = nullcontext
     ) -> tuple[FloatArray, dict[int, str]]:
-        """(trials, counts, keep settings, thresholds), and the cause of each trial that failed."""
-        counts, failures = np.zeros((len(trials), depth, len(keep), len(self.floors))), dict[int, str]()
+        """(count, trial, keep setting, threshold), and the cause of each trial that failed."""
+        counts, failures = np.zeros((depth, len(trials), len(keep), len(self.floors))), dict[int, str]()
         for selection, params, places in self._distinct(tracker, trials, searching=True):
             if all(trial in failures for trial, _ in places):
                 continue
             try:
-                with guard():
-                    tracks = self._link(tracker, selection, params)
+                tracks = self._link(tracker, selection, params, guard)
             except PluginError as error:
                 failures |= {trial: str(error) for trial, _ in places}
                 continue
@@ -77,7 +75,7 @@ class Runner:
             for trial, floor in places:
                 if (threshold := self.floors[floor]) is not None:
                     self.scorer.add_detector_counts(found, threshold)
-                counts[trial, :, :, floor] = found.T
+                counts[:, trial, :, floor] = found
         return counts, failures
 
     def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
@@ -86,10 +84,10 @@ class Runner:
         # A dropped track uncovers the masks behind it, so each lane has a geometry of its own.
         _, settings, lane = np.unique(keep.lanes(tracks).lane, return_index=True, return_inverse=True)
         outputs = (self._masker.settled(tracks.kept(keep.thresholds(setting))) for setting in settings)
-        return np.concatenate([self.scorer.count(output, KeepSettings(), depth) for output in outputs])[lane]
+        return np.concatenate([self.scorer.count(output, KeepSettings(), depth) for output in outputs], axis=1)[:, lane]
 
-    def _link(self, tracker: Tracker, selection: Selection, params: Params) -> Tracks:
-        tracks = tracker.link(selection, params)
+    def _link(self, tracker: Tracker, selection: Selection, params: Params, guard: Guard = nullcontext) -> Tracks:
+        tracks = tracker.link_guarded(selection, params, guard)
         return self._masker.dressed(tracks) if self.sequence.rules.masks else tracks
 
     def _distinct(
@@ -103,9 +101,9 @@ class Runner:
         for (trial, params), (number, floor) in itertools.product(enumerate(trials), enumerate(self.floors)):
             setting = (floor, *(getattr(params, name) for name in select_names))
             if setting not in chosen:
-                index = select(self._scene, params, floor)
+                index = select(self._sequence_cache, params, floor)
                 chosen[setting] = digest(index) if len(trials) * len(self.floors) > 1 else ""
-                selections.setdefault(chosen[setting], Selection(self._scene, index))
+                selections.setdefault(chosen[setting], Selection(self._sequence_cache, index))
             linking = tuple(getattr(params, name) for name in link_names)
             linkings.setdefault(chosen[setting], {}).setdefault(linking, []).append((trial, number))
         tracker.prepare(

@@ -14,7 +14,7 @@ from tracktune.core.arrays import EPSILON
 from tracktune.core.errors import TracktuneError
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
-from tracktune.metrics.figures import Figures
+from tracktune.metrics.formulas import MetricValues
 from tracktune.pipeline.results import Output
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class SecondOpinion:
     """motmetrics' own table."""
     tolerance: dict[str, float]
 
-    def check(self, ours: Figures) -> None:
+    def check(self, ours: MetricValues) -> None:
         for name, tolerance in self.tolerance.items():
             if not abs(self.metrics[name] - (ours[name] or 0.0)) <= tolerance:
                 raise Disagreement(

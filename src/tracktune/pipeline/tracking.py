@@ -1,7 +1,6 @@
 """`track`: runs a config over data and writes result files."""
 
 import logging
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tracktune.core.arrays import AnyArray
-from tracktune.core.cache import Cache
+from tracktune.core.cache import Cache, store_cache
 from tracktune.core.compiled import stopwatch
 from tracktune.core.errors import InputError, listing
 from tracktune.core.frames import open_frames
@@ -21,10 +20,10 @@ from tracktune.datasets.columns import BOX_COLUMNS, MAX_FRAME, frame_order
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.pipeline.config import Config, ConfigLike, load_config
 from tracktune.pipeline.runner import Runner
+from tracktune.trackers.params import Role
 
 log = logging.getLogger(__name__)
 
-STORE_VARIABLE = "TRACKTUNE_STORE"
 SIDES = BOX_COLUMNS[2:]
 
 
@@ -41,14 +40,6 @@ class Tracked:
         return self.frames / max(self.seconds, 1e-9)
 
 
-def store_folder(store: Path | str | None) -> Path:
-    return Path(store or os.environ.get(STORE_VARIABLE) or "tracktune-store").expanduser().absolute()
-
-
-def store_cache(store: Path | str | None) -> Cache:
-    return Cache(store_folder(store) / "cache")
-
-
 def check_runnable(config: Config, sequences: list[Sequence], cache: Cache) -> None:
     """Refuse now what would stop the run halfway."""
     tracker = config.tracker.load()
@@ -56,8 +47,10 @@ def check_runnable(config: Config, sequences: list[Sequence], cache: Cache) -> N
     if tracker.needs_frames(config.params):
         for sequence in sequences:
             sequence.pixels().verify(1, sequence.size, cache)
-    if sequences[0].rules.thresholds and getattr(config.params, "sigma_l", None):
-        log.warning("The %s protocol sweeps sigma_l, so the config's value is not used.", sequences[0].rules.name)
+    rules = sequences[0].rules
+    score_floor = tracker.parameter_with(Role.SCORE_FLOOR)
+    if rules.thresholds and score_floor and getattr(config.params, score_floor):
+        log.warning("The %s protocol sweeps %s, so the config's value is not used.", rules.name, score_floor)
 
 
 def load_for(config: Config, dataset: Dataset, cache: Cache, with_truth: bool) -> list[Sequence]:

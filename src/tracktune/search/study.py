@@ -9,18 +9,19 @@ import pyarrow
 from tracktune.core.arrays import FloatArray
 from tracktune.core.content import digest
 from tracktune.core.sequence import Sequence
+from tracktune.execution.scheduler import Scheduler
+from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
-from tracktune.metrics.figures import add_up, figures
-from tracktune.search.campaign import StudyCampaign
-from tracktune.search.objective import Objective
-from tracktune.search.plan import Plan, Study, distinct_scores, fold_members
-from tracktune.search.proposals import save_study
-from tracktune.search.ranking import pareto_front
-from tracktune.search.record import STUDY, CurvePoint, Failure, ReferenceResult, StudyRecord, Winner
-from tracktune.search.scheduler import Scheduler
-from tracktune.search.tables import BASELINE, StudyWriter, objective_column, params_of
-from tracktune.search.task import Testbed
-from tracktune.search.winners import Judge, Rescore
+from tracktune.metrics.formulas import compute_metrics, sum_over_sequences
+from tracktune.results.ranking import fold_members, pareto_front
+from tracktune.results.record import STUDY, CurvePoint, Failure, ReferenceResult, StudyRecord, Winner
+from tracktune.results.tables import BASELINE, objective_column, params_of
+from tracktune.results.winners import Rescore, WinnerFinder
+from tracktune.search.plan import Plan, Study, distinct_scores
+from tracktune.search.sampler import save_study
+from tracktune.search.study_writer import StudyWriter
+from tracktune.search.trial_loop import TrialLoop
+from tracktune.spec.objective import Objective
 from tracktune.trackers.params import Params, Values
 
 KEPT_FAILURES = 100
@@ -38,46 +39,47 @@ def frames_fingerprint(sequences: list[Sequence]) -> str:
     return digest([sequence.pixels().digest for sequence in sequences])
 
 
-def rescorer(scheduler: Scheduler, testbed: Testbed) -> Rescore:
-    kind = testbed.tracker.load().Params
-    return lambda settings: scheduler.score(testbed, [kind.model_validate(values) for values in settings])
+def rescorer(scheduler: Scheduler, workload: Workload) -> Rescore:
+    kind = workload.tracker.load().Params
+    return lambda settings: scheduler.score(workload, [kind.model_validate(values) for values in settings])
 
 
 class StudyRun:
     def __init__(self, study: Study, plan: Plan, folder: Path, number: int) -> None:
         self.study, self._plan, self._folder, self._counts_file = study, plan, folder, f"counts-{number}.parquet"
         self.writer = StudyWriter(study, plan.objectives, folder / self._counts_file)
-        self.campaign = StudyCampaign(study, plan.objectives, self.writer.add)
-        included = np.flatnonzero(plan.objectives[0].includes(study.testbed.names))
-        self._nested: list[tuple[list[int], StudyCampaign]] = []
+        self.campaign = TrialLoop(study, plan.objectives, self.writer.add)
+        included = np.flatnonzero(plan.objectives[0].includes(study.workload.names))
+        self._nested: list[tuple[list[int], TrialLoop]] = []
         if plan.spec.folds and study.sampler.name != "grid" and len(included) > 1:
-            for fold in fold_members(len(study.testbed.sequences), plan.spec.folds):
+            for fold in fold_members(len(study.workload.sequences), plan.spec.folds):
                 inner = study.without(fold)
-                if all(objective.includes(inner.testbed.names).any() for objective in plan.objectives):
-                    self._nested.append((fold, StudyCampaign(inner, plan.objectives)))
-        self._all_folds_ran = len(self._nested) == len(fold_members(len(study.testbed.sequences), plan.spec.folds))
+                if all(objective.includes(inner.workload.names).any() for objective in plan.objectives):
+                    self._nested.append((fold, TrialLoop(inner, plan.objectives)))
+        self._all_folds_ran = len(self._nested) == len(fold_members(len(study.workload.sequences), plan.spec.folds))
 
     @property
-    def campaigns(self) -> list[StudyCampaign]:
+    def campaigns(self) -> list[TrialLoop]:
         return [self.campaign, *(campaign for _, campaign in self._nested)]
 
     def conclude(self, scheduler: Scheduler) -> tuple[StudyRecord, list[Winner], pyarrow.Table]:
         study, plan, campaign = self.study, self._plan, self.campaign
-        extras = scheduler.score(study.testbed, [study.space.baseline(), *(each.params for each in study.references)])
+        extras = scheduler.score(study.workload, [study.space.baseline(), *(each.params for each in study.references)])
         for number, counts in enumerate(extras):
             if counts is not None:
                 self.writer.add_counts(np.array([BASELINE - number]), counts[:, None])
         self.writer.close()
         table = self.writer.table()
         record = self._record(len(table))
-        validate = rescorer(scheduler, study.testbed.on(study.validation)) if study.validation else None
-        judge = Judge(
-            record, plan.rules, self._folder, table, plan.spec.folds, rescorer(scheduler, study.testbed), validate
+        validate = rescorer(scheduler, study.workload.on(study.validation)) if study.validation else None
+        finder = WinnerFinder(
+            record, plan.rules, self._folder, table, plan.spec.folds, rescorer(scheduler, study.workload), validate
         )
         if len(table):
-            self._add_leaders(judge)  # first, since the winner is among them and is then not linked again
+            self._add_leaders(finder)  # first, since the winner is among them and is then not linked again
         found = (
-            judge.winner(each, self._nested_counts(scheduler, at, extras[0])) for at, each in enumerate(plan.objectives)
+            finder.winner(each, self._nested_counts(scheduler, at, extras[0]))
+            for at, each in enumerate(plan.objectives)
         )
         winners = [winner for winner in found if winner]
         if len(table):
@@ -89,19 +91,19 @@ class StudyRun:
 
     def _record(self, points: int) -> StudyRecord:
         study, failures = self.study, self.campaign.failures
-        scores = np.concatenate([sequence.detections.score for sequence in study.testbed.sequences])
+        scores = np.concatenate([sequence.detections.score for sequence in study.workload.sequences])
         heights, edges = np.histogram(scores, HISTOGRAM_BINS)
         return StudyRecord(
             label=study.label,
             detector=study.detector,
-            tracker=study.testbed.tracker.name,
-            tracker_files=study.testbed.tracker.files,
-            code_version=study.testbed.code_version,
-            timeout=study.testbed.timeout,
-            sequences=study.testbed.names,
+            tracker=study.workload.tracker.name,
+            tracker_files=study.workload.tracker.files,
+            code_version=study.workload.code_version,
+            timeout=study.workload.timeout,
+            sequences=study.workload.names,
             validation=[sequence.title for sequence in study.validation],
-            fingerprint=data_fingerprint([*study.testbed.sequences, *study.validation]),
-            frames=frames_fingerprint([*study.testbed.sequences, *study.validation]) if study.needs_frames else None,
+            fingerprint=data_fingerprint([*study.workload.sequences, *study.validation]),
+            frames=frames_fingerprint([*study.workload.sequences, *study.validation]) if study.needs_frames else None,
             sampler=study.sampler.name,
             depth=study.depth,
             space=study.space.written(),
@@ -124,53 +126,53 @@ class StudyRun:
         """Each sequence's counts under the winner of the search that ran without its fold."""
         if not self._nested or not self._all_folds_ran:
             return None
-        objective, testbed = self._plan.objectives[number], self.study.testbed
-        counts = np.zeros((Depth.HOTA, len(testbed.sequences), max(1, len(self._plan.rules.thresholds))))
+        objective, workload = self._plan.objectives[number], self.study.workload
+        counts = np.zeros((Depth.HOTA, len(workload.sequences), max(1, len(self._plan.rules.thresholds))))
         for fold, campaign in self._nested:
             leader, params = campaign.leaders[number], self.study.space.baseline()
-            others = objective.includes(testbed.names) & ~np.isin(np.arange(len(testbed.sequences)), fold)
+            others = objective.includes(workload.names) & ~np.isin(np.arange(len(workload.sequences)), fold)
             if leader and (defaults is None or objective.sign * (leader.value - objective.of(defaults, others)) >= 0):
                 params = leader.params
-            (found,) = scheduler.score(testbed.on([testbed.sequences[at] for at in fold]), [params])
+            (found,) = scheduler.score(workload.on([workload.sequences[at] for at in fold]), [params])
             if found is None:
                 return None
             counts[:, fold] = found
         return counts
 
-    def _add_leaders(self, judge: Judge) -> None:
-        objective, table, record = self._plan.objectives[0], judge.table, judge.study
+    def _add_leaders(self, finder: WinnerFinder) -> None:
+        objective, table, record = self._plan.objectives[0], finder.table, finder.study
         order = np.argsort(-objective.sign * table[objective_column(objective)].to_numpy(), kind="stable")
         points = table["point"].to_numpy()[order[: self._plan.spec.log_top]]
         settings = [params_of(table, point, record) for point in points.tolist()]
-        assert judge.rescore is not None
-        for params, counts in zip(settings, judge.rescore(settings), strict=True):
+        assert finder.rescore is not None
+        for params, counts in zip(settings, finder.rescore(settings), strict=True):
             if counts is not None:
-                record.leaders.append(judge.describe(params, counts, objective).model_copy(update={"sequences": {}}))
+                record.leaders.append(finder.describe(params, counts, objective).model_copy(update={"sequences": {}}))
 
     def _curve(self, scheduler: Scheduler, winner: Params) -> list[CurvePoint]:
         """The paper's Figure 2: the winner's results as sigma_l alone changes."""
-        testbed, rules = self.study.testbed, self._plan.rules
+        workload, rules = self.study.workload, self._plan.rules
         if rules.thresholds:
-            (counts,) = scheduler.score(testbed, [winner])
+            (counts,) = scheduler.score(workload, [winner])
             found = [None if counts is None else counts[:, :, at : at + 1] for at in range(len(rules.thresholds))]
             values = list(rules.thresholds)
         else:
             values = self._curve_values(winner)
             found = scheduler.score(
-                testbed, [winner.model_copy(update={"sigma_l": value}) for value in values], Depth.CLEAR
+                workload, [winner.model_copy(update={"sigma_l": value}) for value in values], Depth.CLEAR
             )
         return [
-            CurvePoint(sigma_l=value, metrics=figures(add_up(counts, -2), rules))
+            CurvePoint(sigma_l=value, metrics=compute_metrics(sum_over_sequences(counts), rules))
             for value, counts in zip(values, found, strict=True)
             if counts is not None
         ]
 
     def _curve_values(self, winner: Params) -> list[float]:
-        listed, tracker = self.study.space.trial_axes.get("sigma_l"), self.study.testbed.tracker
+        listed, tracker = self.study.space.trial_axes.get("sigma_l"), self.study.workload.tracker
         if isinstance(listed, tuple):
             values = np.sort([value for value in listed if value is not None])
         elif "sigma_l" in type(winner).model_fields and not tracker.is_plugin and not tracker.load().links_together:
-            values = distinct_scores(self.study.testbed.sequences)
+            values = distinct_scores(self.study.workload.sequences)
         else:
             return []  # other values would read frames or run a user's code, only for a chart
         count = min(CURVE_POINTS, len(values), self.campaign.trials)  # a chart may not cost more than its search

@@ -2,25 +2,32 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from tracktune.core.arrays import AnyArray, FloatArray, IntArray
 from tracktune.core.cache import Cache
 from tracktune.core.overlaps import ANY_OVERLAP, Graph, box_overlaps
+from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.trackers import params
+from tracktune.trackers.params import Role, Value
 
 Result = TypeVar("Result")
+Guard = Callable[[], AbstractContextManager[object]]
+"""Gives a context, such as a time limit, in which code that may hang is run."""
 MEMO_ENTRIES = 16
 
 
-class Scene:
+class SequenceCache:
     """A sequence, with what trials have worked out about it and later trials can use."""
 
     def __init__(self, sequence: Sequence, cache: Cache) -> None:
-        self.sequence, self.cache = sequence, cache
+        self.sequence = sequence
+        self.disk = cache
         self._memo: dict[Hashable, Any] = {}
 
     def memo(self, key: Hashable, compute: Callable[[], Result]) -> Result:
@@ -34,9 +41,9 @@ class Scene:
 class Selection:
     """The detections that the select stage lets through, in frame order."""
 
-    def __init__(self, scene: Scene, index: IntArray) -> None:
-        self.scene, self.index = scene, index
-        self.sequence = scene.sequence
+    def __init__(self, sequence_cache: SequenceCache, index: IntArray) -> None:
+        self.sequence_cache, self.index = sequence_cache, index
+        self.sequence = sequence_cache.sequence
 
     def __len__(self) -> int:
         return len(self.index)
@@ -67,13 +74,63 @@ class Selection:
 
 
 class Tracker(ABC):
+    """A tracker: its parameters, its traits, its default space, and the step that links detections."""
+
     Params: ClassVar[type[params.Params]]
     looks_ahead: ClassVar[bool] = True
     """Whether a frame's links can depend on later frames."""
     links_together: ClassVar[bool] = False
     """Whether `prepare` saves so much that batches should be as large as possible."""
+    links_slowly: ClassVar[bool] = False
+    """Whether a linking costs far more than scoring it, so that none should be run twice or only for a chart."""
+    may_crash: ClassVar[bool] = False
+    """Whether it can hang or end its process. It then runs in a worker, under a timeout, and a trial can fail."""
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        """The role of each parameter that has one."""
+        return {name: declared.role for name, declared in self.Params.declarations().items() if declared.role}
+
+    def parameter_with(self, role: Role) -> str | None:
+        """The name of the parameter that has this role, if there is one."""
+        return next((name for name in self.roles if self.roles[name] is role), None)
+
+    def default_space(self, rules: Rules | None = None) -> dict[str, Any]:
+        """The range of each parameter that is searched unless a spec says otherwise, written as in a spec.
+
+        Args:
+            rules: The rules that will score the search, once they are known.
+        """
+        declarations = self.Params.declarations()
+        ranges = {name: declared.search for name, declared in declarations.items() if declared.search is not None}
+        if rules is None:
+            return ranges
+        score_floor = self.parameter_with(Role.SCORE_FLOOR)
+        if rules.thresholds and score_floor:
+            ranges.pop(score_floor, None)  # the protocol sweeps it
+        gap_fill = self.parameter_with(Role.GAP_FILL)
+        if rules.masks and gap_fill and (longest_gap := self.Params.model_fields[gap_fill].default):
+            ranges.setdefault(gap_fill, [0, longest_gap])  # a mask that is moved across a gap seldom fits
+        return ranges
+
+    def starting_space(self, sequences: list[Sequence]) -> dict[str, Any]:
+        """The space that `init` writes: the default one, with whatever it takes to run on these sequences."""
+        return self.default_space(sequences[0].rules)
+
+    def model_file(self, name: str, value: Value, folder: Path = Path()) -> Path | None:
+        """The file that this value of a parameter names, looked for relative to `folder`; None if it names none."""
+        if self.roles.get(name) is not Role.MODEL_FILE or not isinstance(value, str) or not value.endswith(".onnx"):
+            return None
+        path = folder / Path(value).expanduser()
+        return path.resolve() if path.is_file() else None
+
+    def located(self, name: str, value: Value, folder: Path) -> Value:
+        """A model file's path, made absolute; any other value as it is."""
+        path = self.model_file(name, value, folder)
+        return str(path) if path else value
 
     def needs_frames(self, params: Any) -> bool:
+        """Whether this setting reads pixels."""
         return False
 
     def check(self, params: Any) -> str:
@@ -86,3 +143,7 @@ class Tracker(ABC):
     @abstractmethod
     def link(self, selection: Selection, params: Any) -> Tracks:
         """Keep parameters have no effect here; the tracks carry their `limits` instead."""
+
+    def link_guarded(self, selection: Selection, params: Any, guard: Guard) -> Tracks:
+        """As `link`, with the code that may hang, and only that, inside the guard."""
+        return self.link(selection, params)

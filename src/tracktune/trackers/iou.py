@@ -11,9 +11,9 @@ from tracktune.core.indexing import frame_end, unset
 from tracktune.core.overlaps import Graph
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Selection, Tracker
-from tracktune.trackers.keep import SIGMA_H_DOC, T_MIN_DOC, finished
-from tracktune.trackers.params import Stage, param, quantiles, steps
-from tracktune.trackers.select import SelectParams
+from tracktune.trackers.params import Role, Stage, param, quantiles, steps
+from tracktune.trackers.stages.keep import SIGMA_H_DOC, T_MIN_DOC, finished
+from tracktune.trackers.stages.select import SelectParams
 
 Association = Literal["greedy", "hungarian"]
 ASSOCIATION_DOC = "`greedy`: the oldest track chooses first. `hungarian`: most pairs, then the greatest overlap."
@@ -21,7 +21,7 @@ SIGMA_IOU_DOC = "Overlap needed to continue a track. Lower it for fast or small 
 
 
 class IouParams(SelectParams):
-    sigma_h: float = param(0.5, stage=Stage.KEEP, search=quantiles(10), doc=SIGMA_H_DOC)
+    sigma_h: float = param(0.5, role=Role.SCORE_THRESHOLD, stage=Stage.KEEP, search=quantiles(10), doc=SIGMA_H_DOC)
     sigma_iou: float = param(0.5, gt=0, le=1, search=steps(0.05, 0.7, 0.05), doc=SIGMA_IOU_DOC)
     t_min: int = param(2, ge=1, stage=Stage.KEEP, search=[1, 2, 3, 4, 5, 7, 10, 15, 20, 30], doc=T_MIN_DOC)
     association: Association = param("greedy", doc=ASSOCIATION_DOC)

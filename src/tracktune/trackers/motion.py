@@ -6,14 +6,14 @@ from tracktune.core.arrays import NONE
 from tracktune.core.assignment import best_partners
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Selection, Tracker
-from tracktune.trackers.camera import CAMERA_DOC, without_shared_motion
-from tracktune.trackers.gaps import Tolerance, chain, fit_ends, gap_affinities
 from tracktune.trackers.iou import SIGMA_IOU_DOC
-from tracktune.trackers.keep import SIGMA_H_DOC, T_MIN_DOC, finished
-from tracktune.trackers.params import Stage, param, quantiles, steps
-from tracktune.trackers.refine import INTERPOLATE_DOC, SMOOTH_DOC, interpolated, smoothed
-from tracktune.trackers.select import SelectParams
-from tracktune.trackers.tracklets import Candidates, Similarity, build_tracklets
+from tracktune.trackers.params import Role, Stage, param, quantiles, steps
+from tracktune.trackers.stages.camera import CAMERA_DOC, without_shared_motion
+from tracktune.trackers.stages.gaps import Tolerance, chain, fit_ends, gap_affinities
+from tracktune.trackers.stages.keep import SIGMA_H_DOC, T_MIN_DOC, finished
+from tracktune.trackers.stages.refine import INTERPOLATE_DOC, SMOOTH_DOC, interpolated, smoothed
+from tracktune.trackers.stages.select import SelectParams
+from tracktune.trackers.stages.tracklets import Candidates, Similarity, build_tracklets
 
 ROUNDS = (16, 4, 1)
 """Each round joins gaps of up to max_gap divided by this. Short gaps come first, since they are the surest."""
@@ -21,7 +21,7 @@ RESIZE = 0.25
 
 
 class MotionParams(SelectParams):
-    sigma_h: float = param(0.5, stage=Stage.KEEP, search=quantiles(3), doc=SIGMA_H_DOC)
+    sigma_h: float = param(0.5, role=Role.SCORE_THRESHOLD, stage=Stage.KEEP, search=quantiles(3), doc=SIGMA_H_DOC)
     t_min: int = param(5, ge=1, stage=Stage.KEEP, search=[3, 8, 20], doc=T_MIN_DOC)
     sigma_iou: float = param(0.4, gt=0, le=1, search=steps(0.2, 0.7, 0.1), doc=SIGMA_IOU_DOC)
     margin: float = param(
@@ -50,7 +50,7 @@ class MotionParams(SelectParams):
         doc="Growth of `spread` with each frame of a gap. Raise it for erratic motion or a low frame rate.",
     )
     camera: bool = param(True, search=[True, False], doc=CAMERA_DOC)
-    interpolate: int | None = param(1000, ge=0, doc=INTERPOLATE_DOC)
+    interpolate: int | None = param(1000, role=Role.GAP_FILL, ge=0, doc=INTERPOLATE_DOC)
     smooth: int | None = param(2, ge=0, le=100, search=[0, 1, 2, 4], doc=SMOOTH_DOC)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, create_model, field_validator
@@ -21,11 +21,27 @@ class Stage(IntEnum):
     """Only drops whole tracks, so one linking serves every value."""
 
 
+class Role(Enum):
+    """What a parameter means to the code around its tracker, which knows no parameter by name."""
+
+    SCORE_THRESHOLD = auto()
+    """It is compared with detection scores, so values beyond the data's scores change nothing."""
+    SCORE_FLOOR = auto()
+    """The score threshold that every detection must pass. A benchmark with PR metrics sweeps it itself."""
+    GAP_FILL = auto()
+    """The longest gap in a track that is filled with boxes."""
+    MODEL_FILE = auto()
+    """It may name an ONNX file. The path is relative to its spec or config, and the file goes with a model."""
+
+
 @dataclass(frozen=True)
 class Declaration:
+    """What `param` adds to a pydantic field."""
+
     stage: Stage = Stage.LINK
     search: Any = None
     variant: bool = False
+    role: Role | None = None
 
 
 def param(
@@ -35,6 +51,7 @@ def param(
     search: Any = None,
     stage: Stage = Stage.LINK,
     variant: bool = False,
+    role: Role | None = None,
     **limits: Any,
 ) -> Any:
     """Declare a parameter.
@@ -43,7 +60,7 @@ def param(
     says which tracker this is rather than how it is tuned, so the baseline takes the value that a spec pins.
     """
     field = Field(default, description=doc, **limits)
-    field.metadata.append(Declaration(stage, search, variant))
+    field.metadata.append(Declaration(stage=stage, search=search, variant=variant, role=role))
     return field
 
 

@@ -14,7 +14,8 @@ from tracktune.core.content import digest, digest_files, digest_source
 from tracktune.core.errors import InputError, suggest
 from tracktune.core.files import read_text, user_cache, write_text
 from tracktune.trackers.base import Tracker
-from tracktune.trackers.plugin import Plugin, PluginTracker
+from tracktune.trackers.plugins.adapter import PluginTracker
+from tracktune.trackers.plugins.interface import Plugin
 
 BUILT_IN = {
     "iou": "tracktune.trackers.iou:Iou",
@@ -23,9 +24,9 @@ BUILT_IN = {
     "motion": "tracktune.trackers.motion:Motion",
 }
 ROBOFLOW = {
-    "sort": "tracktune.trackers.roboflow:Sort",
-    "bytetrack": "tracktune.trackers.roboflow:ByteTrack",
-    "ocsort": "tracktune.trackers.roboflow:OcSort",
+    "sort": "tracktune.trackers.plugins.roboflow:Sort",
+    "bytetrack": "tracktune.trackers.plugins.roboflow:ByteTrack",
+    "ocsort": "tracktune.trackers.plugins.roboflow:OcSort",
 }
 
 

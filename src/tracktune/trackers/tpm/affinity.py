@@ -9,10 +9,10 @@ from tracktune.core.compiled import kernel
 from tracktune.core.indexing import grouped
 from tracktune.core.overlaps import Graph, edge_rows
 from tracktune.trackers.base import Selection
-from tracktune.trackers.camera import without_shared_motion
-from tracktune.trackers.gaps import END, START, Tolerance, fit_ends, gap_affinities
+from tracktune.trackers.stages.camera import without_shared_motion
+from tracktune.trackers.stages.gaps import END, START, Tolerance, fit_ends, gap_affinities
+from tracktune.trackers.stages.tracklets import cosine
 from tracktune.trackers.tpm.params import TpmParams
-from tracktune.trackers.tracklets import cosine
 
 LEAST_WEIGHT = 0.05
 

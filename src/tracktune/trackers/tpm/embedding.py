@@ -13,7 +13,7 @@ from tracktune.core.content import digest, digest_files, digest_source
 from tracktune.core.errors import InputError
 from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
-from tracktune.trackers.base import Scene
+from tracktune.trackers.base import SequenceCache
 
 PADDING_BGR = (104, 117, 123)
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -154,12 +154,12 @@ def hub_file(repository: str, candidates: list[str]) -> Path:
     )
 
 
-def embeddings(scene: Scene, name: str | None, centring: float) -> AnyArray:
+def embeddings(sequence_cache: SequenceCache, name: str | None, centring: float) -> AnyArray:
     """(detections, dimensions) float32 unit vectors; without an embedder, no dimensions."""
-    if name is None or not len(scene.sequence.detections):
+    if name is None or not len(sequence_cache.sequence.detections):
         return np.empty((1, 0), np.float32)
-    features = scene.memo(("embeddings", name), lambda: _cached(scene, open_embedder(name)))
-    return scene.memo(("centred", name, centring), lambda: _centred(features, centring))
+    features = sequence_cache.memo(("embeddings", name), lambda: _cached(sequence_cache, open_embedder(name)))
+    return sequence_cache.memo(("centred", name, centring), lambda: _centred(features, centring))
 
 
 def _centred(features: AnyArray, share: float) -> AnyArray:
@@ -168,14 +168,14 @@ def _centred(features: AnyArray, share: float) -> AnyArray:
     return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), np.float32(1e-6)))
 
 
-def _cached(scene: Scene, embedder: Embedder) -> AnyArray:
-    rows, frames = scene.sequence.detections, scene.sequence.pixels()
+def _cached(sequence_cache: SequenceCache, embedder: Embedder) -> AnyArray:
+    rows, frames = sequence_cache.sequence.detections, sequence_cache.sequence.pixels()
     key = f"embeddings-{digest(rows.digest(), frames.digest, embedder.identity, digest_source('trackers/tpm'))}"
-    with scene.cache.lock(key):
-        saved = scene.cache.load(key) or {}
+    with sequence_cache.disk.lock(key):
+        saved = sequence_cache.disk.load(key) or {}
         if "features" not in saved:
             saved = {"features": _embed(rows, frames, embedder)}
-            scene.cache.save(key, **saved)
+            sequence_cache.disk.save(key, **saved)
     return saved["features"]
 
 

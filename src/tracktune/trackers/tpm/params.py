@@ -1,18 +1,19 @@
 """The paper's constants with its values, and this project's choices for what it leaves open."""
 
-from tracktune.trackers.camera import CAMERA_DOC
-from tracktune.trackers.keep import T_MIN_DOC
-from tracktune.trackers.params import Stage, param, quantiles
-from tracktune.trackers.refine import INTERPOLATE_DOC, SMOOTH_DOC
-from tracktune.trackers.select import SIGMA_L_DOC, TH_H_DOC, TH_L_DOC, SelectParams
+from tracktune.trackers.params import Role, Stage, param, quantiles
+from tracktune.trackers.stages.camera import CAMERA_DOC
+from tracktune.trackers.stages.keep import T_MIN_DOC
+from tracktune.trackers.stages.refine import INTERPOLATE_DOC, SMOOTH_DOC
+from tracktune.trackers.stages.select import SIGMA_L_DOC, TH_H_DOC, TH_L_DOC, SelectParams
 
 
 class TpmParams(SelectParams):
-    th_l: float | None = param(0.3, stage=Stage.SELECT, search=quantiles(3), doc=TH_L_DOC)
-    th_h: float | None = param(0.45, stage=Stage.SELECT, search=quantiles(3), doc=TH_H_DOC)
-    sigma_l: float | None = param(None, stage=Stage.SELECT, doc=SIGMA_L_DOC)  # type: ignore[assignment]
+    th_l: float | None = param(0.3, role=Role.SCORE_THRESHOLD, stage=Stage.SELECT, search=quantiles(3), doc=TH_L_DOC)
+    th_h: float | None = param(0.45, role=Role.SCORE_THRESHOLD, stage=Stage.SELECT, search=quantiles(3), doc=TH_H_DOC)
+    sigma_l: float | None = param(None, role=Role.SCORE_FLOOR, stage=Stage.SELECT, doc=SIGMA_L_DOC)  # type: ignore[assignment]
     embedder: str | None = param(
         "histogram",
+        role=Role.MODEL_FILE,
         variant=True,
         doc="`histogram`, an ONNX file, a Hugging Face name, or `none` to link on motion alone.",
     )
@@ -20,8 +21,15 @@ class TpmParams(SelectParams):
         0.5, ge=0, le=1, doc="Ours. Share of the sequence's mean feature to remove. Raise it where all look alike."
     )
     lambda_s: float = param(0.5, ge=0, search=[0.25, 0.5, 1.0], doc="Weight of motion against appearance (Eq. 2).")
-    th_init: float = param(0.4, search=quantiles(3), doc="Score that a candidate must exceed to start a tracklet.")
-    th_tracklet: float = param(0.4, search=quantiles(3), doc="Mean score that a tracklet needs.")
+    th_init: float = param(
+        0.4,
+        role=Role.SCORE_THRESHOLD,
+        search=quantiles(3),
+        doc="Score that a candidate must exceed to start a tracklet.",
+    )
+    th_tracklet: float = param(
+        0.4, role=Role.SCORE_THRESHOLD, search=quantiles(3), doc="Mean score that a tracklet needs."
+    )
     th_match: float = param(
         0.5, ge=0, le=1, search=[0.2, 0.35, 0.5], doc="Ours. Share of the highest possible Eq. 2 that links two frames."
     )
@@ -43,7 +51,7 @@ class TpmParams(SelectParams):
     tracking_only: bool = param(
         False, variant=True, doc="Output only the given masks or boxes: turns the next four options off."
     )
-    interpolate: int | None = param(None, ge=0, doc=INTERPOLATE_DOC)
+    interpolate: int | None = param(None, role=Role.GAP_FILL, ge=0, doc=INTERPOLATE_DOC)
     merge_iou: float | None = param(
         None, gt=0, le=1, doc="Merges tracks whose boxes overlap this much, on average, on the frames that they share."
     )

@@ -14,7 +14,7 @@ from tracktune.core.arrays import NONE, FloatArray, IntArray, floats, ints, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import grouped
 from tracktune.core.overlaps import Graph, edge_rows
-from tracktune.trackers.gaps import END, START
+from tracktune.trackers.stages.gaps import END, START
 from tracktune.trackers.tpm.affinity import Conflicts
 
 RESTART_WORK = 2000

@@ -7,11 +7,11 @@ import numpy as np
 from tracktune.core.arrays import NONE, ints, unrolled
 from tracktune.core.rows import Rows
 from tracktune.core.tracks import Tracks
-from tracktune.trackers.base import Scene, Selection, Tracker
+from tracktune.trackers.base import Selection, SequenceCache, Tracker
 from tracktune.trackers.iou import ASSOCIATION_DOC, SIGMA_IOU_DOC, Association, IouParams
-from tracktune.trackers.keep import finished
 from tracktune.trackers.params import param, steps
-from tracktune.trackers.refine import with_boxes
+from tracktune.trackers.stages.keep import finished
+from tracktune.trackers.stages.refine import with_boxes
 from tracktune.trackers.viou.linking import BACKWARD, FORWARD, Run
 from tracktune.trackers.viou.paths import PathStore
 from tracktune.trackers.viou.visual import VisualName, opencv_build
@@ -45,7 +45,7 @@ class Viou(Tracker):
             if params.ttl:
                 wanted[params.visual][selection, params.sigma_iou, params.association == "hungarian"].add(params.ttl)
         for visual, ttls in wanted.items():
-            store = _store(settings[0][0].scene, visual)
+            store = _store(settings[0][0].sequence_cache, visual)
             if all(store.completes(Run(*rest, ttl)) for rest, values in ttls.items() for ttl in values):
                 continue
             runs, size = [], 0
@@ -60,7 +60,7 @@ class Viou(Tracker):
             store.finish(runs)
 
     def link(self, selection: Selection, params: ViouParams) -> Tracks:
-        store = _store(selection.scene, params.visual if params.ttl else None)
+        store = _store(selection.sequence_cache, params.visual if params.ttl else None)
         run = Run(selection, params.sigma_iou, params.association == "hungarian", params.ttl)
         store.finish([run])
         state, tracks = run.state, finished(selection, run.state.track)
@@ -77,5 +77,5 @@ class Viou(Tracker):
         return with_boxes(tracks, selection.sequence.detections, track, visual, ints(origin))
 
 
-def _store(scene: Scene, visual: VisualName | None) -> PathStore:
-    return scene.memo(("paths", visual), lambda: PathStore(scene, visual))
+def _store(sequence_cache: SequenceCache, visual: VisualName | None) -> PathStore:
+    return sequence_cache.memo(("paths", visual), lambda: PathStore(sequence_cache, visual))

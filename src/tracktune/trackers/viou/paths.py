@@ -9,7 +9,7 @@ import numpy as np
 from tracktune.core.arrays import NONE
 from tracktune.core.content import digest, digest_source
 from tracktune.core.frames import Reader
-from tracktune.trackers.base import Scene
+from tracktune.trackers.base import SequenceCache
 from tracktune.trackers.viou.linking import FORWARD, Paths, Run
 from tracktune.trackers.viou.visual import Box, Follower, VisualName, opencv_build
 
@@ -21,8 +21,8 @@ SAVE_EVERY_SECONDS = 15.0
 class PathStore:
     """The paths of one sequence and visual tracker. Without a visual tracker it serves a ttl of 0."""
 
-    def __init__(self, scene: Scene, visual: VisualName | None) -> None:
-        self._sequence, self._cache, self._visual = scene.sequence, scene.cache, visual
+    def __init__(self, sequence_cache: SequenceCache, visual: VisualName | None) -> None:
+        self._sequence, self._cache, self._visual = sequence_cache.sequence, sequence_cache.disk, visual
         count = 2 * len(self._sequence.detections)
         self.paths = Paths(
             np.zeros(count, np.int32), np.zeros(count, bool), np.zeros(count, np.int32), np.empty((0, 4))

@@ -1,0 +1,40 @@
+"""tracktune's own config file."""
+
+import datetime
+import logging
+from pathlib import Path
+from typing import Any
+
+from tracktune.results.record import SearchResult, StudyRecord, Winner
+from tracktune.trackers.registry import TrackerRef
+
+log = logging.getLogger(__name__)
+
+
+def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, Any]) -> dict[str, Any]:
+    record, study = result.record, result.study_of(winner)
+    provenance = {
+        "search": record.name,
+        **winner.model_dump(include={"label", "detector", "objective", "value", "held_out", "held_out_kind"}),
+        "defaults_value": winner.baseline.value,
+        "rules": record.rules,
+        "classes": list(record.dataset.classes),
+        "sequences": [title for _, title in study.sequences],
+        "data_fingerprint": study.fingerprint,
+        "tracktune_version": record.version,
+        "finished": datetime.datetime.fromtimestamp(record.finished, datetime.UTC).isoformat(timespec="seconds"),
+        "mlflow_run": record.mlflow_run,
+        "metrics": winner.metrics,
+        "motmetrics": motmetrics,
+    }
+    return {**winner.config, "provenance": provenance}
+
+
+def reachable_tracker(study: StudyRecord, config: Path) -> str:
+    """If the plug-in file that was searched is not here, or has changed, that version is written beside the config."""
+    tracker = TrackerRef(study.tracker, study.tracker_files)
+    if tracker.file is None or tracker.is_unchanged():
+        return study.tracker
+    folder = config.with_name(f"{tracker.file.stem}_{study.code_version[:8]}")
+    log.warning("Wrote the plug-in, as it was searched, to %s.", folder)
+    return tracker.copy_to(folder).removeprefix(f"{folder.parent}/")

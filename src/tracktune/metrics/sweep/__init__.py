@@ -1,0 +1,1 @@
+"""What scores many keep settings of one linking at once."""

@@ -1,0 +1,1 @@
+"""A finished search as a table, or as a page of charts."""

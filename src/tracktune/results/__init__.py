@@ -1,0 +1,1 @@
+"""What a search leaves behind, and how a winner is chosen from it."""

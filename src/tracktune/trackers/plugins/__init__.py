@@ -1,0 +1,1 @@
+"""Users' own trackers: the interface that they implement, and how they are loaded and run."""

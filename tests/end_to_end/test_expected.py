@@ -1,0 +1,96 @@
+"""Real data: the official evaluators' figures, and the ready specs."""
+
+import json
+
+import pytest
+import yaml
+
+import tracktune
+from tests.conftest import DATA
+from tests.support import official, scenes
+from tests.support.checks import assert_same_figures, figures_of, table_rows
+from tests.support.scenes import REPOSITORY
+from tracktune import Data
+from tracktune.spec.entries import check_entries
+from tracktune.spec.schema import load_spec
+
+EXPECTED = DATA and DATA.with_name("expected.json")
+CASES = json.loads(EXPECTED.read_text()) if EXPECTED and EXPECTED.is_file() else {}
+COUNTS = ("FP", "FN", "IDSW", "Frag", "MT", "ML")
+
+
+@pytest.mark.parametrize(
+    "name", CASES or [pytest.param("", marks=pytest.mark.skip("needs expected.json beside the data"))]
+)
+def test_official_figures(name, real_data, cli):
+    case = CASES[name]
+    words = (
+        [real_data / case["results"]]
+        if "results" in case
+        else ["--config", scenes.write_yaml("c.yaml", case["config"])]
+    )
+    words += [word for key in ("format", "detector") if key in case for word in (f"--{key}", case[key])]
+    words += [word for each in case.get("sequences", ()) for word in ("--sequence", each)]
+    words += [word for each in case.get("classes", ()) for word in ("--class", each)]
+    found = cli("eval", real_data / case["data"], *words, "--json").json["metrics"]
+    for metric, value in case["metrics"].items():
+        tolerance = case["tolerance"]["count" if metric.removeprefix("PR-") in COUNTS else "percent"]
+        assert found[metric] == pytest.approx(value, abs=tolerance), metric
+
+
+def test_mot17_from_search_to_trackeval(real_data, cli):
+    data = real_data / "mot17/train"
+    result = tracktune.run_search(REPOSITORY / "search/mot17.yaml", path=data, workers=0)
+    best = {winner.detector: winner for winner in result.best}
+    assert result.points == 30_000
+    for detector, authors in {"DPM": 30.28, "FRCNN": 49.74, "SDP": 62.73}.items():
+        assert best[detector].value >= authors
+    for row in table_rows(result)[1234::9871]:
+        params = {name: row[name] for name in ("sigma_l", "sigma_h", "sigma_iou", "t_min")}
+        scored = tracktune.evaluate(
+            Data(data, detectors=(row["detector"],)), config={"tracker": "iou", "params": params}
+        )
+        assert_same_figures(scored.metrics, figures_of(row))
+    assert "agrees" in cli("export", "mot17", "--detector", "DPM", "-o", "best.yaml").out
+    cli("track", "best.yaml", data, "--detector", "DPM", "-o", "results")
+    assert_same_figures(best["DPM"].metrics, official.score_boxes(data, "results", list(best["DPM"].sequences)))
+
+
+def test_table_1(real_data, cli):
+    words = ("search", REPOSITORY / "search/table1.yaml", "--data", real_data / "detrac", "--workers", 0, "--json")
+    found = cli(*words, "--skip-missing").json
+    best = {winner["detector"]: winner for winner in found["best"]}
+    assert set(best) == {"R-CNN", "DPM"}
+    assert found["skipped"] == ["frames for V-IOU"]
+    (authors,) = best["R-CNN"]["references"]
+    assert best["R-CNN"]["value"] >= authors["value"] == pytest.approx(29.28, abs=0.005)
+    assert "on all 60 train sequences" in cli("report", "table1").out
+
+
+def test_table_3(real_data, cli, refused):
+    words = ("search", REPOSITORY / "search/table3.yaml", "--data", real_data / "kitti-as-visdrone")
+    assert "uav0000268_05773_v" in refused(*words)
+    rows = [line.split()[:4] for line in cli(*words, "--skip-missing", "--workers", 0).out.splitlines()]
+    assert ["IOU", "default", "overall", "winner"] in rows
+    assert ["IOU", "default", "average", "winner"] in rows
+
+
+@pytest.mark.parametrize("name", ["mot17", "table1", "table3"])
+def test_a_ready_grid_contains_its_published_settings(name):
+    path = REPOSITORY / f"search/{name}.yaml"
+    for entry in check_entries(load_spec(path), path):
+        ranges = entry.space.resolve([]).ranges
+        assert entry.references
+        for reference in entry.references:
+            assert all(getattr(reference.params, key) in values for key, values in ranges.items())
+
+
+def test_tpm_beats_the_linking_of_its_masks(real_data):
+    """The winner of search/mots20.yaml, whose whole grid the benchmarks run."""
+    data = Data(real_data / "mots20/train", frames=real_data / "mot17/train/MOT17-05-FRCNN/img1")
+    tracktune.track(yaml.safe_load((REPOSITORY / "trackers/mots20-tpm-searched.yaml").read_text()), data, "results")
+    theirs = official.score_masks(data.path, "results", ["MOTS20-05"])
+    assert_same_figures(tracktune.evaluate(data, "results").metrics, theirs)
+    assert theirs["sMOTSA"] >= 52.3
+    assert theirs["IDF1"] >= 60
+    assert theirs["IDSW"] <= 58
