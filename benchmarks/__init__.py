@@ -1,1 +1,4 @@
-"""The figures of docs/performance.md and docs/results.md. Run them alone: CPU time is read for the whole machine."""
+"""The measurements of docs/performance.md and docs/papers.md.
+
+Run them alone: CPU time is read for the whole machine.
+"""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 
 def motrics_load(data, results):
+    """The truth and the result of each sequence that has a result file, as motrics reads them."""
     import motrics
 
     return [
@@ -14,18 +15,21 @@ def motrics_load(data, results):
 
 
 def motrics_mota(sequences, all_metrics):
+    """The MOTA of all sequences. `all_metrics` has motrics work out the identity metrics and HOTA too."""
     import motrics
 
-    errors = boxes = 0
+    errors = 0
+    truth_count = 0
     for truth, result in sequences:
-        truth_ids, truth_boxes, ids, found = motrics.preprocess_motchallenge(truth, result)
+        truth_ids, truth_boxes, ids, boxes = motrics.preprocess_motchallenge(truth, result)
         if all_metrics:
-            clear = motrics.evaluate(motrics.Frames(truth_ids, truth_boxes), motrics.Frames(ids, found)).clear
+            clear = motrics.evaluate(motrics.Frames(truth_ids, truth_boxes), motrics.Frames(ids, boxes)).clear
         else:
-            clear = motrics.compute_clear(truth_ids, truth_boxes, ids, found)
+            clear = motrics.compute_clear(truth_ids, truth_boxes, ids, boxes)
         count = sum(map(len, truth_ids))
-        errors, boxes = errors + (1 - clear.mota) * count, boxes + count
-    return 100 * (1 - errors / boxes)
+        errors += (1 - clear.mota) * count
+        truth_count += count
+    return 100 * (1 - errors / truth_count)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -18,6 +19,16 @@ from tracktune.pipeline.runner import Runner
 from tracktune.trackers.registry import find_tracker
 
 BATCHES = 100
+SEQUENCES = 7
+"""Of MOT17 FRCNN, and so of the tiny data that stands in for it."""
+
+
+class Mark(NamedTuple):
+    """The clocks when a share of a sweep was done."""
+
+    share: float
+    wall: float
+    cpu: float
 
 
 def _sweep(data, grid, workers, **keys):
@@ -25,47 +36,55 @@ def _sweep(data, grid, workers, **keys):
     marks = []
 
     def mark(progress):
-        if progress.share >= 0.1 and (not marks or marks[-1][0] < 1):
-            marks.append((progress.share, time.perf_counter(), time.process_time()))
+        if progress.share >= 0.1 and (not marks or marks[-1].share < 1):
+            marks.append(Mark(share=progress.share, wall=time.perf_counter(), cpu=time.process_time()))
 
     spec = scenes.write_spec(data, grid, **keys)
     tracktune.run_search(spec, workers=workers, store=f"store{time.time()}", on_progress=mark)
-    share, wall, cpu = (last - first for first, last in zip(marks[0], marks[-1], strict=True))
-    return wall / share, cpu / share
+    first = marks[0]
+    last = marks[-1]
+    share = last.share - first.share
+    return (last.wall - first.wall) / share, (last.cpu - first.cpu) / share
 
 
 def workers():
     """100,000 points with all metrics on one Ray worker and on two, start-up aside."""
     frcnn = {"path": str(MOT17), "detectors": "FRCNN"}
-    (one, _), (two, _) = (_sweep(MOT17, LARGE_GRID, count, metrics=["hota"], dataset=frcnn) for count in (1, 2))
-    say_against(f"{one:.1f} s and {two:.1f} s", one / two, 1.8)
+    one, _ = _sweep(MOT17, LARGE_GRID, workers=1, metrics=["hota"], dataset=frcnn)
+    two, _ = _sweep(MOT17, LARGE_GRID, workers=2, metrics=["hota"], dataset=frcnn)
+    say_against(f"{one:.1f} s and {two:.1f} s", one / two, least=1.8)
 
 
 def _fed_workers(tracker, name, keep_points, depth):
     """Times a trial on MOT17. Then the driver handles tasks of the size that 1,000 workers get, on tiny sequences."""
-    loaded, keep, space = find_tracker(tracker).load(), KeepSettings(), {}
+    loaded = find_tracker(tracker).load()
+    keep = KeepSettings()
+    space = {}
     if keep_points > 1:
         keep = KeepSettings(("t_min",), np.arange(1, keep_points + 1)[:, None])
         space = {"t_min": {"low": 1, "high": keep_points}}
     runners = [Runner(sequence, Cache()) for sequence in Dataset(FRCNN).load()]
-    seconds = cpu_seconds(lambda: [each.sweep(loaded, [loaded.Params()], keep, depth) for each in runners]) / 7
-    trials = min(1000 * scheduler.DRIVER_SECONDS_PER_TASK / seconds, scheduler.OPEN_VALUES / 2001 / keep_points / depth)
-    trials = max(1, int(trials))
+    seconds = cpu_seconds(lambda: [runner.sweep(loaded, [loaded.Params()], keep, depth) for runner in runners])
+    seconds /= SEQUENCES
+    trials_by_time = 1000 * scheduler.DRIVER_SECONDS_PER_TASK / seconds
+    trials_by_memory = scheduler.OPEN_VALUES / 2001 / keep_points / depth
+    trials = max(1, int(min(trials_by_time, trials_by_memory)))
     space[name] = {"low": 0.1, "high": 0.9, "count": BATCHES * trials}
     with mock.patch.object(scheduler.Scheduler, "_batch_size", return_value=trials):
-        _, cpu = _sweep("tiny", space, 2, tracker=tracker, metrics=[depth.name.lower()])
-    cpu /= 7 * BATCHES
+        _, cpu = _sweep("tiny", space, workers=2, tracker=tracker, metrics=[depth.name.lower()])
+    cpu /= SEQUENCES * BATCHES
     task = f"{1000 * cpu:.1f} ms for a task of {trials} trials and {trials * seconds:.2f} s"
-    say_against(f"{tracker}, {keep_points} keep settings, {depth.name}: {task}", trials * seconds / cpu, 1000, unit="")
+    what = f"{tracker}, {keep_points} keep settings, {depth.name}: {task}"
+    say_against(what, trials * seconds / cpu, least=1000, unit="")
 
 
 def driver():
     """The driver's CPU time for each task, and from that the number of workers that it can feed."""
-    scenes.write_streets("tiny", 7, length=10, objects=3)
-    _fed_workers("iou", "sigma_iou", 100, Depth.CLEAR)
-    _fed_workers("iou", "sigma_iou", 100, Depth.HOTA)
-    _fed_workers("motion", "sigma_iou", 9, Depth.HOTA)
-    _fed_workers("bytetrack", "minimum_iou_threshold", 1, Depth.HOTA)
+    scenes.write_streets("tiny", SEQUENCES, length=10, objects=3)
+    _fed_workers("iou", "sigma_iou", keep_points=100, depth=Depth.CLEAR)
+    _fed_workers("iou", "sigma_iou", keep_points=100, depth=Depth.HOTA)
+    _fed_workers("motion", "sigma_iou", keep_points=9, depth=Depth.HOTA)
+    _fed_workers("bytetrack", "minimum_iou_threshold", keep_points=1, depth=Depth.HOTA)
 
 
 def million():

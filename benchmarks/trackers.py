@@ -1,5 +1,7 @@
 """What a point of the other trackers costs."""
 
+from unittest import mock
+
 import cv2
 import motrics
 import numpy as np
@@ -34,45 +36,50 @@ KEEP = {"sigma_h": [0.5, 0.8, 0.9, 0.98, 0.999], "t_min": [1, 2, 3, 5, 8, 13]}
 
 
 def _viou_against_naive(data, frames, visual):
-    images, detections = sorted(frames.iterdir()), scenes.read_rows(data / "det/det.txt")
+    images = sorted(frames.iterdir())
+    detections = scenes.read_rows(data / "det/det.txt")
     middle = {name: values[len(values) // 2] for name, values in LINK.items()} | {"visual": visual}
+
+    def read_image(frame):
+        return cv2.imread(str(images[frame - 1]))
+
     cv2.setNumThreads(1)
-    peer = cpu_seconds(lambda: naive.track_viou(detections, lambda at: cv2.imread(str(images[at - 1])), **middle), 1)
+    peer = cpu_seconds(lambda: naive.track_viou(detections, read_image, **middle), repeats=1)
     cost = search(data, LINK | KEEP | {"visual": visual}, "viou")
-    say_against(f"{visual}: naive {peer:.1f} CPU s; cold search {cost}", peer * cost.json["points"] / cost.cpu, 200)
+    what = f"{visual}: naive {peer:.1f} CPU s; cold search {cost}"
+    say_against(what, peer * cost.json["points"] / cost.cpu, least=200)
 
 
 def viou():
     """75 link settings x 30 keep settings on MOT17-05-FRCNN, whole command, against the naive tracker's middle one."""
     for visual in ("kcf", "medianflow"):
         _viou_against_naive(MOT17_05, MOT17_05_FRAMES, visual)
-    decoded, decode = [], ImageFolder._decode
-    ImageFolder._decode = lambda *arguments: decoded.append(1) or decode(*arguments)
-    for change in ({"t_min": [4, 6, 20]}, {"ttl": [2, 6, 10]}):
-        tracktune.run_search(scenes.write_spec(MOT17_05, LINK | KEEP | change, "viou"), workers=0)
-        say_against(f"then {change}", len(decoded), most=0, unit=" frames decoded")
-    ImageFolder._decode = decode
+    with mock.patch.object(ImageFolder, "_decode", autospec=True, side_effect=ImageFolder._decode) as decode:
+        for change in ({"t_min": [4, 6, 20]}, {"ttl": [2, 6, 10]}):
+            tracktune.run_search(scenes.write_spec(MOT17_05, LINK | KEEP | change, "viou"), workers=0)
+            say_against(f"then {change}", decode.call_count, most=0, unit=" frames decoded")
 
 
 def viou_1080p():
     """The same with MOT17-05's frames enlarged to 1920x1080: its first 200, and then all 837 for the memory."""
     for length in (200, 837):
-        data = enlarged(f"first{length}", length, (3, 2.25))
+        data = enlarged(f"first{length}", length, scale=(3, 2.25))
         _viou_against_naive(data, data / "img1", "medianflow")
 
 
 def tpm():
     """search/mots20.yaml on MOTS20-05 with the embeddings cached, whole command, against TrackEval on one result."""
-    data, frames = DATA / "mots20/train", ("--frames", MOT17_05_FRAMES)
+    data = DATA / "mots20/train"
+    frames = ("--frames", MOT17_05_FRAMES)
     peer = cpu_seconds(lambda: official.score_masks(data, DATA / "mots20/results/track_rcnn", ["MOTS20-05"]))
     search(data, {"lambda_s": 0.1}, "tpm", *frames)
     space = ready_space("mots20")
-    for title, grid in (("as it is", space), ("with one t_min", space | {"t_min": 1})):
-        cost = search(
-            data, grid | {"drift": 0.03 if grid is space else 0.031}, "tpm", *frames, cold=False, metrics=["hota"]
-        )
+    # Each has a drift of its own, so that the second finds none of the first's trials in the store.
+    grids = {"as it is": space | {"drift": 0.03}, "with one t_min": space | {"t_min": 1, "drift": 0.031}}
+    for title, grid in grids.items():
+        cost = search(data, grid, "tpm", *frames, cold=False, metrics=["hota"])
         what = f"{title}, {cost.json['points']:,} points ({cost}); TrackEval {peer:.2f} CPU s"
-        say_against(what, peer * cost.json["points"] / cost.cpu, 20)
+        say_against(what, peer * cost.json["points"] / cost.cpu, least=20)
 
 
 def _frames(sequence):
@@ -85,19 +92,28 @@ def _frames(sequence):
 def motion():
     """Its default space on MOT17 FRCNN with all metrics, against pyxtrackers' ByteTrack scored by motrics."""
     inputs = [
-        (motrics.load_motchallenge_gt(MOT17 / each.title / "gt/gt.txt"), _frames(each))
-        for each in Dataset(FRCNN).load()
+        (motrics.load_motchallenge_gt(MOT17 / sequence.title / "gt/gt.txt"), _frames(sequence))
+        for sequence in Dataset(FRCNN).load()
     ]
 
     def trial():
         for truth, frames in inputs:
-            outputs = enumerate(map(pyxtrackers.BYTETracker().update, frames), start=1)
-            result = {at: (rows[:, 4].astype(int).tolist(), rows[:, :4].tolist()) for at, rows in outputs if len(rows)}
+            tracker = pyxtrackers.BYTETracker()
+            result = {}
+            for frame, detections in enumerate(frames, start=1):
+                rows = tracker.update(detections)
+                if len(rows):
+                    result[frame] = (rows[:, 4].astype(int).tolist(), rows[:, :4].tolist())
             peers.motrics_mota([(truth, result)], all_metrics=True)
 
-    peer, cost = cpu_seconds(trial), search(MOT17, None, "motion", "--detector", "FRCNN", objectives=["HOTA"])
+    peer = cpu_seconds(trial)
+    cost = search(MOT17, None, "motion", "--detector", "FRCNN", objectives=["HOTA"])
     what = f"{cost.json['points']:,} points, whole command ({cost}); the peer {peer:.2f} CPU s"
-    say_against(what, peer * cost.json["points"] / cost.cpu, 20)
+    say_against(what, peer * cost.json["points"] / cost.cpu, least=20)
+
+
+def _search_bytetrack(trials):
+    return search(MOT17, {"lost_track_buffer": [*range(31, 31 + trials)]}, "bytetrack", "--detector", "FRCNN")
 
 
 def plugin():
@@ -105,8 +121,10 @@ def plugin():
     import supervision
     import trackers
 
-    sequences, tracker = Dataset(FRCNN).load(), find_tracker("bytetrack").load()
-    runners, inputs = [Runner(sequence, Cache()) for sequence in sequences], list(map(_frames, sequences))
+    sequences = Dataset(FRCNN).load()
+    tracker = find_tracker("bytetrack").load()
+    runners = [Runner(sequence, Cache()) for sequence in sequences]
+    inputs = [_frames(sequence) for sequence in sequences]
 
     def alone():
         for frames in inputs:
@@ -118,10 +136,10 @@ def plugin():
         for runner in runners:
             runner.sweep(tracker, [tracker.Params()], KeepSettings(), Depth.HOTA)
 
-    theirs, ours = np.min([[cpu_seconds(each, 1) for each in (alone, trial)] for _ in range(4)], axis=0)
+    # In turns, so that a busy spell of the machine slows both.
+    turns = [(cpu_seconds(alone, repeats=1), cpu_seconds(trial, repeats=1)) for _ in range(4)]
+    theirs, ours = np.min(turns, axis=0)
     say_against(f"alone {theirs:.2f} CPU s, as a trial {ours:.2f}", 100 * (ours / theirs - 1), most=10, unit="% more")
-    few, many = (
-        search(MOT17, {"lost_track_buffer": [*range(31, 31 + size)]}, "bytetrack", "--detector", "FRCNN")
-        for size in (2, 14)
-    )
+    few = _search_bytetrack(trials=2)
+    many = _search_bytetrack(trials=14)
     say(f"through the command, each further trial: {(many.cpu - few.cpu) / 12:.2f} CPU s")
