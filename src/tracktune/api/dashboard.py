@@ -13,7 +13,7 @@ from tracktune.mlflow_log.client import MlflowLog
 from tracktune.mlflow_log.links import page, report_link, runs_link
 from tracktune.mlflow_log.live import sync
 from tracktune.mlflow_log.server import HOST, free_port, mlflow_server
-from tracktune.results.record import stored_searches
+from tracktune.results.search_result import stored_searches
 from tracktune.results.store import Store
 
 

@@ -11,7 +11,8 @@ from tracktune.core.files import write_text
 from tracktune.exporters.native import config_document, reachable_tracker
 from tracktune.pipeline.documents import to_yaml
 from tracktune.pipeline.runner import Runner
-from tracktune.results.record import SearchResult, Winner
+from tracktune.results.record import Winner
+from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store
 from tracktune.search.reranking import original_data, winners
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tracktune.core.errors import InputError, suggest
 from tracktune.pipeline.documents import parse_yaml
-from tracktune.results.record import SearchResult, StudyRecord, stored_searches
+from tracktune.results.record import StudyRecord
+from tracktune.results.search_result import SearchResult, stored_searches
 from tracktune.results.store import Store
 from tracktune.spec.objective import Objective
 from tracktune.spec.schema import checked

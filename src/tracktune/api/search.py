@@ -15,7 +15,8 @@ from tracktune.execution.scheduler import Scheduler
 from tracktune.mlflow_log.live import LiveLog, unlogged_marker
 from tracktune.pipeline.documents import to_yaml
 from tracktune.results.progress import BestSoFar, Progress
-from tracktune.results.record import RECORD, REPORT, SPEC, TABLE, Record, SearchResult
+from tracktune.results.record import Record
+from tracktune.results.search_result import RECORD, REPORT, SPEC, TABLE, SearchResult
 from tracktune.results.store import Store
 from tracktune.results.tables import write_table
 from tracktune.search.plan import Plan, make_plan

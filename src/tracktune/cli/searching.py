@@ -23,7 +23,7 @@ from tracktune.reports.cells import settings_text, trust_lines
 from tracktune.reports.formats import as_text
 from tracktune.reports.table import best_settings
 from tracktune.results.progress import BestSoFar, Progress
-from tracktune.results.record import SearchResult
+from tracktune.results.search_result import SearchResult
 
 LINE_EVERY_SECONDS = 5.0
 """Where there is no terminal for a bar."""

@@ -5,7 +5,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from tracktune.results.record import SearchResult, StudyRecord, Winner
+from tracktune.results.record import StudyRecord, Winner
+from tracktune.results.search_result import SearchResult
 from tracktune.trackers.registry import TrackerRef
 
 log = logging.getLogger(__name__)

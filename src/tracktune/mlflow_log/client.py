@@ -18,7 +18,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from tracktune.core.errors import TracktuneError
 from tracktune.core.files import replacing, user_cache, write_text
-from tracktune.results.record import RECORD, REPORT, SPEC, STUDY, SearchResult
+from tracktune.results.search_result import RECORD, REPORT, SPEC, STUDY, SearchResult
 from tracktune.results.store import Store
 
 KIND, SEARCH, FINISHED = "tracktune.kind", "tracktune.search", "tracktune.finished"

@@ -4,7 +4,7 @@ import json
 
 from tracktune.mlflow_log.client import SEARCH, MlflowLog, without_password
 from tracktune.reports.table import shown_metrics
-from tracktune.results.record import REPORT, SearchResult
+from tracktune.results.search_result import REPORT, SearchResult
 
 VIEW = "tracktune"
 RUNS_MODE = "workflowType=machine_learning"

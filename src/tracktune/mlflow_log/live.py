@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from tracktune.core.content import digest
 from tracktune.core.errors import TracktuneError
 from tracktune.results.progress import Progress
-from tracktune.results.record import RECORD, SearchResult
+from tracktune.results.search_result import RECORD, SearchResult
 from tracktune.results.store import AlreadyRunning, Store
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from tracktune.mlflow_log.client import MlflowLog
 from tracktune.mlflow_log.runs import search_run
 from tracktune.pipeline.config import load_config
 from tracktune.pipeline.documents import to_yaml
-from tracktune.results.record import SearchResult
+from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store, slug
 
 

@@ -15,7 +15,8 @@ from tracktune.mlflow_log.client import FINISHED, KIND, SEARCH, MlflowLog
 from tracktune.mlflow_log.links import save_view
 from tracktune.pipeline.documents import to_yaml
 from tracktune.reports.cells import settings_text
-from tracktune.results.record import RECORD, REPORT, SearchResult, StudyRecord, Winner
+from tracktune.results.record import StudyRecord, Winner
+from tracktune.results.search_result import RECORD, REPORT, SearchResult
 from tracktune.trackers.params import Values
 
 KEY, PARENT, NOTE = "tracktune.key", "mlflow.parentRunId", "mlflow.note.content"

@@ -86,7 +86,7 @@ def detector_charts(studies: list[StudyRecord]) -> Iterator[Chart]:
         traces = (
             {
                 "name": text(study.label),
-                "x": [point.sigma_l for point in study.curve],
+                "x": [point.threshold for point in study.curve],
                 "y": [point.metrics[metric] for point in study.curve],
                 "mode": "lines+markers",
                 "showlegend": True,

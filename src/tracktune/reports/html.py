@@ -8,7 +8,8 @@ import jinja2
 from tracktune.reports.cells import figure_text, settings_text, trust_lines
 from tracktune.reports.charts import detector_charts, parameter_charts, pareto_charts
 from tracktune.reports.table import Table, best_settings, shown_metrics
-from tracktune.results.record import SearchResult, StudyRecord, Winner
+from tracktune.results.record import StudyRecord, Winner
+from tracktune.results.search_result import SearchResult
 from tracktune.results.tables import objective_column, read_rows
 from tracktune.trackers.params import Values
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from tracktune.core.rules import Rules
 from tracktune.metrics.formulas import metric_names
 from tracktune.reports.cells import figure_text, setting_text
-from tracktune.results.record import SearchResult, Winner
+from tracktune.results.record import Winner
+from tracktune.results.search_result import SearchResult
 from tracktune.trackers.params import Value, Values
 
 NAMES = ("Tracker", "Detector", "Objective")

@@ -1,113 +1,166 @@
-"""What a finished search leaves behind. It is saved as search.json, beside the tables and the report."""
+"""What a finished search found. It is saved as search.json, so these fields are part of the store's format."""
 
-import json
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
-from tracktune.core.rules import Rules
-from tracktune.datasets.dataset import FORMATS
 from tracktune.metrics.formulas import MetricValues
-from tracktune.results.store import FORMAT, Store, check_format
+from tracktune.results.store import FORMAT
 from tracktune.spec.objective import Objective
 from tracktune.spec.schema import DatasetSpec, Published
 from tracktune.trackers.params import Values
 
-RECORD, TABLE, REPORT, SPEC, STUDY = "search.json", "table.parquet", "report.html", "spec.yaml", "optuna.log"
 HeldOutKind = Literal["exact", "nested", "optimistic"]
+Interval95 = tuple[float, float]
 
 
 class Setting(BaseModel):
+    """One setting of a tracker, with its scores."""
+
     params: Values
     value: float | None = None
     """Of the objective in hand; None if the tracker failed."""
     metrics: MetricValues = {}
+    """Over all sequences. A metric that was not counted is None."""
     sequences: dict[str, MetricValues] = {}
+    """The metrics of each sequence."""
 
 
 class ReferenceResult(Setting):
+    """A setting that the spec asks to see beside the winner."""
+
     published: Published
     rank: int | None = None
     """One more than the number of points that beat it."""
 
 
 class Validation(BaseModel):
+    """The objective on the spec's validation sequences, which played no part in the choice."""
+
     sequences: list[str]
     value: float | None
+    """The winner's; None if it failed there."""
     baseline: float | None
+    """The defaults'."""
 
 
 class Winner(BaseModel):
+    """The best setting of one tracker on one detector by one objective, and how far it can be trusted."""
+
     label: str
+    """The spec's name for the tracker."""
     detector: str
     objective: str
+    """The objective's name."""
     metric: str
+    """The metric that the objective is made of."""
     value: float
+    """The objective on the sequences that chose this setting, which flatters it."""
     config: dict[str, Any]
+    """`tracker` and `params`, as `track` and `evaluate` take them."""
     metrics: MetricValues
+    """Over all sequences."""
     sequences: dict[str, MetricValues]
+    """The metrics of each sequence."""
     is_default: bool
+    """Whether these are the tracker's defaults."""
     baseline: Setting
+    """The tracker's defaults."""
     gain: float | None
-    """Over the defaults; positive is better, for every metric."""
-    gain_interval: tuple[float, float] | None
+    """Over the defaults; positive is better, for every metric. None if the defaults failed."""
+    gain_interval: Interval95 | None
+    """The gain's 95% interval; None with only one sequence."""
     held_out: float | None
+    """The objective with each sequence scored by the setting that was chosen without it; None with only one."""
     held_out_kind: HeldOutKind | None
+    """`exact` for a grid; for a sampler, `nested` with `folds` and `optimistic` without."""
     held_out_gain: float | None
-    held_out_interval: tuple[float, float] | None
+    """Of `held_out` over the defaults."""
+    held_out_interval: Interval95 | None
+    """That gain's 95% interval."""
     validation: Validation | None = None
     references: list[ReferenceResult] = []
     warnings: list[str] = []
+    """Plain sentences about what to distrust."""
 
 
 class Failure(BaseModel):
+    """A trial that gave no result."""
+
     params: Values
+    """The values that the trial set."""
     cause: str
 
 
 class CurvePoint(BaseModel):
-    sigma_l: float
+    """The winner's metrics at one value of its score floor."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    threshold: float = Field(validation_alias="sigma_l", serialization_alias="sigma_l")
+    """search.json has it under that key, whatever the parameter is called."""
     metrics: MetricValues
 
 
 class StudyRecord(BaseModel):
+    """One tracker on one detector: what was searched, on which data, and what came of it besides the winners."""
+
     label: str
     detector: str
     tracker: str
+    """Its name, as a config has it."""
     tracker_files: tuple[tuple[str, str], ...]
+    """The relative path and the text of each of a plug-in's files."""
     code_version: str
+    """A digest of the code that tracked and scored."""
     timeout: float
     sequences: list[tuple[str, str]]
+    """The name and the title of each sequence that the search chose on."""
     validation: list[str]
+    """The titles of the validation sequences."""
     fingerprint: str
+    """A digest of the truth and the detections."""
     frames: str | None
-    """The fingerprint of the pixels, if the tracker reads them."""
+    """A digest of the pixels, if the tracker reads them."""
     sampler: str
     depth: int
+    """How many counts were stored for each point."""
     space: dict[str, Any]
+    """For each parameter, its list of values or its continuous range."""
     defaults: Values
+    """As the tracker declares them."""
     baseline: Values
+    """The defaults, with the variant that the spec pins."""
     floors: dict[str, tuple[float | None, float | None]]
-    """For each parameter, the values beyond which nothing can change."""
+    """For each parameter, the lowest and highest values beyond which nothing can change."""
     references: list[ReferenceResult]
     counts_file: str
+    """The name of the file with the counts of each point and sequence."""
     points: int
+    """How many were scored."""
     failed: int
+    """How many points belong to failed trials."""
     failures: list[Failure]
+    """The first of those trials."""
     score_histogram: tuple[list[int], list[float]]
+    """Of the detections' scores: the heights and the edges."""
     leaders: list[Setting] = []
+    """The best points by the first objective."""
+    curve_parameter: str = "sigma_l"
+    """The parameter that changes along `curve`."""
     curve: list[CurvePoint] = []
     pareto: list[dict[str, Any]] = []
+    """The `params` and the objectives' `values` of points that no other beats on every objective."""
 
     @property
     def title(self) -> str:
+        """Its name in messages and in MLflow."""
         return f"{self.label} on {self.detector}"
 
     @property
     def searched(self) -> list[str]:
-        return [name for name, each in self.space.items() if len(each) > 1]
+        """The parameters that took more than one value."""
+        return [name for name, values in self.space.items() if len(values) > 1]
 
     def kind_of(self, name: str) -> type[Any]:
         """The type of a parameter's values in this study."""
@@ -123,87 +176,26 @@ class StudyRecord(BaseModel):
 
 
 class Record(BaseModel):
+    """Everything about a finished search but its tables."""
+
     format: int = FORMAT
+    """Of the store that it was written for."""
     id: str
+    """Equal for searches that must give equal results."""
     name: str
     version: str
+    """Of the tracktune that ran it."""
     finished: float
+    """In seconds since 1970."""
     rules: str
+    """The name of the format whose rules scored it."""
     dataset: DatasetSpec
     objectives: list[Objective]
     folds: int | str | None
     skipped: list[str]
+    """What `--skip-missing` left out."""
     studies: list[StudyRecord]
     best: list[Winner]
+    """A winner for each study and objective."""
     mlflow_run: str | None = None
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    record: Record
-    folder: Path
-
-    @classmethod
-    def load(cls, folder: Path) -> "SearchResult":
-        document = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        check_format(document["format"], folder)
-        return cls(Record.model_validate(document), folder)
-
-    @property
-    def rules(self) -> Rules:
-        return FORMATS[self.record.rules].rules
-
-    @property
-    def best(self) -> list[Winner]:
-        return self.record.best
-
-    @property
-    def points(self) -> int:
-        return sum(study.points for study in self.record.studies)
-
-    @property
-    def failed(self) -> int:
-        return sum(study.failed for study in self.record.studies)
-
-    @property
-    def table(self) -> Path:
-        return self.folder / TABLE
-
-    @property
-    def report(self) -> Path:
-        return self.folder / REPORT
-
-    @property
-    def files(self) -> list[Path]:
-        """The record comes last, since it is what makes a search exist."""
-        names = [REPORT, SPEC, TABLE, STUDY, *(study.counts_file for study in self.record.studies), RECORD]
-        return [self.folder / name for name in names if (self.folder / name).exists()]
-
-    def study_of(self, winner: Winner) -> StudyRecord:
-        return next(
-            each for each in self.record.studies if (each.label, each.detector) == (winner.label, winner.detector)
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        record = self.record
-        about = [({"label": study.label, "detector": study.detector}, study) for study in record.studies]
-        return {
-            "name": record.name,
-            "points": self.points,
-            "failed": self.failed,
-            "table": str(self.table),
-            "best": [winner.model_dump(mode="json") for winner in record.best],
-            "format": record.rules,
-            "skipped": record.skipped,
-            "failures": [names | failure.model_dump() for names, study in about for failure in study.failures],
-            "pareto": [names | point for names, study in about for point in study.pareto],
-            "report": str(self.report),
-            "study": str(self.folder / STUDY),
-            "mlflow_run": record.mlflow_run,
-        }
-
-
-def stored_searches(store: Store, name: str | None = None) -> list[SearchResult]:
-    """Oldest first."""
-    found = (SearchResult.load(folder) for folder in store.search_folders(name) if (folder / RECORD).is_file())
-    return sorted((each for each in found if name in (None, each.record.name)), key=lambda each: each.record.finished)
+    """The id of its run, once it is logged."""

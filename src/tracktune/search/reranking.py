@@ -9,7 +9,8 @@ from tracktune.core.sequence import Sequence
 from tracktune.datasets.dataset import Dataset
 from tracktune.execution.scheduler import Scheduler
 from tracktune.execution.workload import Workload
-from tracktune.results.record import SearchResult, StudyRecord, Winner
+from tracktune.results.record import StudyRecord, Winner
+from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store
 from tracktune.results.tables import read_rows
 from tracktune.results.winners import WinnerFinder

@@ -14,7 +14,8 @@ from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.formulas import compute_metrics, sum_over_sequences
 from tracktune.results.ranking import fold_members, pareto_front
-from tracktune.results.record import STUDY, CurvePoint, Failure, ReferenceResult, StudyRecord, Winner
+from tracktune.results.record import CurvePoint, Failure, ReferenceResult, StudyRecord, Winner
+from tracktune.results.search_result import STUDY
 from tracktune.results.tables import BASELINE, objective_column, params_of
 from tracktune.results.winners import Rescore, WinnerFinder
 from tracktune.search.plan import Plan, Study, distinct_scores
@@ -162,7 +163,7 @@ class StudyRun:
                 workload, [winner.model_copy(update={"sigma_l": value}) for value in values], Depth.CLEAR
             )
         return [
-            CurvePoint(sigma_l=value, metrics=compute_metrics(sum_over_sequences(counts), rules))
+            CurvePoint(threshold=value, metrics=compute_metrics(sum_over_sequences(counts), rules))
             for value, counts in zip(values, found, strict=True)
             if counts is not None
         ]

@@ -1,12 +1,12 @@
 """One study in progress: asks for trials, and tells Optuna what came of them."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from tracktune.core import clock
 from tracktune.core.arrays import AnyArray, FloatArray
 from tracktune.core.errors import InputError
 from tracktune.execution.batch import Batch
@@ -58,7 +58,7 @@ class TrialLoop:
         self._keep: KeepSettings | None = None
         self._open: dict[Batch, list[Proposal]] = {}
         self._untold: list[Proposal] = []
-        self._deadline = time.monotonic() + (study.sampler.seconds or math.inf)
+        self._deadline = clock.now() + (study.sampler.seconds or math.inf)
 
     @property
     def points_per_trial(self) -> int:
@@ -74,7 +74,7 @@ class TrialLoop:
 
     @property
     def trials_left(self) -> float:
-        out_of_time = self._proposer.asked and time.monotonic() > self._deadline
+        out_of_time = self._proposer.asked and clock.now() > self._deadline
         return 0 if out_of_time else self.trials - self._proposer.asked
 
     def next_batches(self, size: int) -> list[Batch]:
