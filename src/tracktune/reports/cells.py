@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from tracktune.results.record import Winner
 from tracktune.trackers.params import Value, Values
 
+MISSING = "-"
 HELD_OUT_KINDS = {
     "exact": "chosen without each sequence, then scored on it",
     "nested": "nested searches",
@@ -13,28 +14,46 @@ HELD_OUT_KINDS = {
 
 
 def setting_text(value: Value) -> str:
-    return "off" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    """A parameter's value, to six significant digits. None is `off`."""
+    if value is None:
+        return "off"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return str(value)
 
 
-def settings_text(params: Values, names: Iterable[str]) -> str:
+def settings_text(params: Values, names: Iterable[str] | None = None) -> str:
+    """As `name=value name=value`, for the named parameters or else for all. One that `params` lacks is off."""
+    if names is None:
+        names = params
     return " ".join(f"{name}={setting_text(params.get(name))}" for name in names)
 
 
-def figure_text(value: float | None) -> str:
-    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.2f}"
+def metric_text(value: float | None) -> str:
+    """A count as it is, any other metric to two decimals, and a dash for one that is not known."""
+    if value is None:
+        return MISSING
+    if isinstance(value, int):
+        return str(value)
+    return f"{value:.2f}"
 
 
 def trust_lines(winner: Winner) -> Iterator[str]:
-    """A winner's value beside the defaults', in-sample and on sequences that played no part."""
-
-    def gain(value: float | None, interval: tuple[float, float] | None) -> str:
-        within = f" (95% interval {interval[0]:+.2f} to {interval[1]:+.2f})" if interval else ""
-        return "" if value is None else f", gain {value:+.2f}{within}"
-
-    yield f"Defaults: {figure_text(winner.baseline.value)}" + (", which no point beats" if winner.is_default else "")
-    yield f"In-sample: {winner.value:.2f}{gain(winner.gain, winner.gain_interval)}"
+    """A winner's value beside that of the defaults: in-sample, and on sequences that played no part in choosing it."""
+    remark = ", which no point beats" if winner.is_default else ""
+    yield f"Defaults: {metric_text(winner.baseline.value)}{remark}"
+    yield f"In-sample: {winner.value:.2f}{_gain_text(winner.gain, winner.gain_interval)}"
     if winner.held_out_kind:
-        held_out = figure_text(winner.held_out) + gain(winner.held_out_gain, winner.held_out_interval)
-        yield f"Held out: {held_out}; {HELD_OUT_KINDS[winner.held_out_kind]}"
+        gain = _gain_text(winner.held_out_gain, winner.held_out_interval)
+        yield f"Held out: {metric_text(winner.held_out)}{gain}; {HELD_OUT_KINDS[winner.held_out_kind]}"
     if validation := winner.validation:
-        yield f"Validation: {figure_text(validation.value)}, defaults {figure_text(validation.baseline)}"
+        yield f"Validation: {metric_text(validation.value)}, defaults {metric_text(validation.baseline)}"
+
+
+def _gain_text(gain: float | None, interval: tuple[float, float] | None) -> str:
+    if gain is None:
+        return ""
+    if interval is None:
+        return f", gain {gain:+.2f}"
+    low, high = interval
+    return f", gain {gain:+.2f} (95% interval {low:+.2f} to {high:+.2f})"

@@ -1,99 +1,143 @@
-"""The report's charts, as plotly.js takes them. plotly reads tags in its labels, so users' text is escaped."""
+"""The report's charts, as plotly.js takes them."""
 
+import html
 import itertools
-from collections.abc import Iterable, Iterator
-from functools import partial
-from html import escape
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-import pyarrow
 
 from tracktune.core.arrays import FloatArray
 from tracktune.reports.cells import settings_text
-from tracktune.reports.effects import Axis, best_at, importance, mean_at
+from tracktune.reports.effects import Axis, best_by_level, importance, mean_by_level
 from tracktune.results.record import StudyRecord
-from tracktune.results.tables import objective_column
 from tracktune.spec.objective import Objective
 
 Chart = dict[str, Any]
-MAPPED_PARAMETERS = 4
-COLOURED_SHARE = 85
-"""The worst cells share one colour, or they would leave none for the differences near the top."""
+"""A plotly figure: `data`, which is a list of traces, and `layout`."""
+Trace = dict[str, Any]
 
-text = partial(escape, quote=False)
-
-
-def _chart(title: str, x: str, y: str, traces: Iterable[Chart], categories: str = "") -> Chart:
-    layout: Chart = {"title": {"text": text(title)}}
-    for axis, name in (("x", x), ("y", y)):
-        kind = "category" if axis in categories else "linear"
-        layout[f"{axis}axis"] = {"title": {"text": text(name)}, "type": kind, "automargin": True}
-    return {"data": list(traces), "layout": layout}
+DECIMALS = 3
+COLOURED_PERCENT = 85
+"""The other cells of a heat map, the worst, share one colour, or they would leave none for those near the top."""
+CURVE_TITLES = {"MOTA": "MOTA", "Frag": "Fragments", "IDSW": "Identity switches"}
 
 
-def _numbers(values: FloatArray) -> Any:
-    return np.where(np.isnan(values), None, values.round(3)).tolist()  # type: ignore[call-overload]
+def by_importance(axes: list[Axis], values: FloatArray) -> list[tuple[Axis, float]]:
+    """Each axis with its importance for the (points,) values, as the chart shows it: rounded, and highest first."""
+    shares = [(axis, round(importance(values, axis), 1)) for axis in axes]
+    return sorted(shares, key=lambda pair: pair[1], reverse=True)
 
 
-def _labels(axis: Axis) -> list[str]:
-    return [text(label) for label in axis.labels]
+def importance_chart(shares: list[tuple[Axis, float]]) -> Chart:
+    """A bar for each parameter: how much of the objective's variance it explains."""
+    bars = {
+        "type": "bar",
+        "x": [_escape(axis.name) for axis, _ in shares],
+        "y": [share for _, share in shares],
+    }
+    return _chart("Importance", [bars], x=_axis("", "category"), y=_axis("% of variance explained"))
 
 
-def parameter_charts(study: StudyRecord, table: pyarrow.Table, objective: Objective) -> dict[str, list[Chart]]:
-    values = table[objective_column(objective)].to_numpy().astype(np.float64)
-    axes = [Axis.of(name, table[name]) for name in study.searched]
-    shares = {axis.name: round(importance(values, axis), 1) for axis in axes}
-    axes.sort(key=lambda axis: -shares[axis.name])
-    bars = {"type": "bar", "x": [text(axis.name) for axis in axes], "y": [shares[axis.name] for axis in axes]}
-    effects = [_effect(axis, values, objective) for axis in axes]
-    maps = [_heat_map(*pair, values, objective) for pair in itertools.combinations(axes[:MAPPED_PARAMETERS], 2)]
+def effect_chart(axis: Axis, values: FloatArray, objective: Objective) -> Chart:
+    """The best and the mean of the objective's (points,) values at each level of one parameter."""
+    lines = {"best": best_by_level(values, objective.sign, axis), "mean": mean_by_level(values, axis)}
+    traces = [
+        {"name": name, "x": _labels(axis), "y": _numbers(heights), "mode": "lines+markers"}
+        for name, heights in lines.items()
+    ]
+    return _chart(f"Effect of {axis.name}", traces, x=_axis(axis.name, "category"), y=_axis(objective.title))
+
+
+def heat_map(columns: Axis, rows: Axis, values: FloatArray, objective: Objective) -> Chart:
+    """The best of the objective's (points,) values at each pair of levels of two parameters. Brighter is better."""
+    best = best_by_level(values, objective.sign, rows, columns)
+    lower_is_better = objective.sign < 0
+    percentiles = (0, COLOURED_PERCENT) if lower_is_better else (100 - COLOURED_PERCENT, 100)
+    low, high = np.nanpercentile(best, percentiles)
+    cells = {
+        "type": "heatmap",
+        "x": _labels(columns),
+        "y": _labels(rows),
+        "z": _numbers(best),
+        "zmin": float(low),
+        "zmax": float(high),
+        "colorscale": "Viridis",
+        "reversescale": lower_is_better,
+    }
+    title = f"{columns.name} and {rows.name}"
+    return _chart(title, [cells], x=_axis(columns.name, "category"), y=_axis(rows.name, "category"))
+
+
+def pareto_charts(study: StudyRecord, objectives: list[Objective]) -> list[Chart]:
+    """The study's Pareto front, if it has one: each further objective against the first."""
+    if not study.pareto:
+        return []
+    first, *others = objectives
+    return [_pareto_chart(study, first, other) for other in others]
+
+
+def _pareto_chart(study: StudyRecord, first: Objective, second: Objective) -> Chart:
+    markers = {
+        "x": [round(point["values"][first.title], DECIMALS) for point in study.pareto],
+        "y": [round(point["values"][second.title], DECIMALS) for point in study.pareto],
+        "text": [_escape(settings_text(point["params"], study.searched)) for point in study.pareto],
+        "mode": "markers",
+    }
+    return _chart("Pareto front", [markers], x=_axis(first.title), y=_axis(second.title))
+
+
+def curve_charts(studies: list[StudyRecord]) -> list[Chart]:
+    """The V-IOU paper's Figure 2: the metrics of each study's winner as its score floor alone changes.
+
+    Studies share a chart if they have the same name for that parameter.
+    """
+    by_parameter: dict[str, list[StudyRecord]] = {}
+    for study in studies:
+        if study.curve:
+            by_parameter.setdefault(study.curve_parameter, []).append(study)
+    charts = []
+    for parameter, sharing in by_parameter.items():
+        for metric, title in CURVE_TITLES.items():
+            traces = [_curve(study, metric) for study in sharing]
+            charts.append(_chart(f"{title} against {parameter}", traces, x=_axis(parameter), y=_axis(metric)))
+    return charts
+
+
+def _curve(study: StudyRecord, metric: str) -> Trace:
     return {
-        "Each parameter": [_chart("Importance", "", "% of variance explained", [bars], "x"), *effects] if axes else [],
-        f"Pairs of parameters: the best {objective.title} at each pair of values": maps,
+        "name": _escape(study.label),
+        "x": [point.threshold for point in study.curve],
+        "y": [point.metrics[metric] for point in study.curve],
+        "mode": "lines+markers",
+        "showlegend": True,
     }
 
 
-def _effect(axis: Axis, values: FloatArray, objective: Objective) -> Chart:
-    lines = {"best": best_at(values, objective.sign, axis), "mean": mean_at(values, axis)}
-    traces = (
-        {"name": name, "x": _labels(axis), "y": _numbers(y), "mode": "lines+markers"} for name, y in lines.items()
-    )
-    return _chart(f"Effect of {axis.name}", axis.name, objective.title, traces, "x")
-
-
-def _heat_map(first: Axis, second: Axis, values: FloatArray, objective: Objective) -> Chart:
-    best = best_at(values, objective.sign, second, first)
-    low, high = np.nanpercentile(best, (100 - COLOURED_SHARE, 100) if objective.sign > 0 else (0, COLOURED_SHARE))
-    colours = {"colorscale": "Viridis", "reversescale": objective.sign < 0, "zmin": float(low), "zmax": float(high)}
-    trace = {"type": "heatmap", "x": _labels(first), "y": _labels(second), "z": _numbers(best), **colours}
-    return _chart(f"{first.name} and {second.name}", first.name, second.name, [trace], "xy")
-
-
-def pareto_charts(study: StudyRecord, objectives: list[Objective]) -> Iterator[Chart]:
-    settings = [text(settings_text(point["params"], study.searched)) for point in study.pareto]
-    for other in objectives[1:] if study.pareto else ():
-        x, y = ([round(point["values"][each.title], 3) for point in study.pareto] for each in (objectives[0], other))
-        yield _chart(
-            "Pareto front", objectives[0].title, other.title, [{"x": x, "y": y, "text": settings, "mode": "markers"}]
-        )
-
-
-def detector_charts(studies: list[StudyRecord]) -> Iterator[Chart]:
-    """The V-IOU paper's Figures 2 and 3 for one detector, with a line for each tracker's winner."""
-    curves = [study for study in studies if study.curve]
-    for metric, title in (("MOTA", "MOTA"), ("Frag", "Fragments"), ("IDSW", "Identity switches")) if curves else ():
-        traces = (
-            {
-                "name": text(study.label),
-                "x": [point.threshold for point in study.curve],
-                "y": [point.metrics[metric] for point in study.curve],
-                "mode": "lines+markers",
-                "showlegend": True,
-            }
-            for study in curves
-        )
-        yield _chart(f"{title} against sigma_l", "sigma_l", metric, traces)
-    heights, edges = studies[0].score_histogram
+def score_histogram(study: StudyRecord) -> Chart:
+    """The V-IOU paper's Figure 3: how the scores of the study's detector are spread."""
+    heights, edges = study.score_histogram
     centres = [(low + high) / 2 for low, high in itertools.pairwise(edges)]
-    yield _chart("Detection scores", "score", "detections", [{"type": "bar", "x": centres, "y": heights}])
+    bars = {"type": "bar", "x": centres, "y": heights}
+    return _chart("Detection scores", [bars], x=_axis("score"), y=_axis("detections"))
+
+
+def _chart(title: str, traces: list[Trace], *, x: dict[str, Any], y: dict[str, Any]) -> Chart:
+    return {"data": traces, "layout": {"title": {"text": _escape(title)}, "xaxis": x, "yaxis": y}}
+
+
+def _axis(title: str, scale: Literal["linear", "category"] = "linear") -> dict[str, Any]:
+    return {"title": {"text": _escape(title)}, "type": scale, "automargin": True}
+
+
+def _labels(axis: Axis) -> list[str]:
+    return [_escape(label) for label in axis.labels]
+
+
+def _numbers(values: FloatArray) -> Any:
+    """As lists for JSON, which has no NaN. plotly leaves a gap at a null."""
+    return np.where(np.isnan(values), None, values.round(DECIMALS)).tolist()  # type: ignore[call-overload]
+
+
+def _escape(text: str) -> str:
+    """plotly reads tags in its labels, and users choose the names that appear there."""
+    return html.escape(text, quote=False)

@@ -3,68 +3,111 @@
 import csv
 import io
 import re
-from functools import partial
 
 from tracktune.core.errors import printable
 from tracktune.reports.table import Table
 from tracktune.trackers.params import Value
 
-LATEX_WORDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum"}
-LATEX_WORDS |= {"<": "textless", ">": "textgreater", "|": "textbar"}
-LATEX = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    | {char: f"\\{word}{{}}" for char, word in LATEX_WORDS.items()}
-    | {char: f"{{{char}}}" for char in "[*"}  # at the start of a row, these would belong to the line break
+MARKDOWN_SPECIAL = re.compile(
+    r"""
+    [\\`*\[\]<>|&$~]
+    | (?<![^\W_])_    # an underscore, unless it has a letter or digit both before it
+    | _(?![^\W_])     # and after it
+    """,
+    re.VERBOSE,
+)
+FORMULA_STARTS = ("=", "+", "-", "@")
+"""A spreadsheet runs a cell that begins with one of these."""
+LATEX_ESCAPES = str.maketrans(
+    {
+        **{character: "\\" + character for character in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # At the start of a row, these two would belong to the line break before it.
+        "[": "{[}",
+        "*": "{*}",
+    }
 )
 
 
-def _cells(table: Table) -> list[list[str]]:
-    return [list(map(_one_line, row)) for row in table.texts()]
+def as_text(table: Table) -> str:
+    """Aligned columns for a terminal, with the notes below."""
+    rows = [[_one_line(cell) for cell in row] for row in table.texts()]
+    lines = ["  ".join(row) for row in _aligned(rows, left_columns=len(table.names))]
+    lines += [_one_line(note) for note in table.notes]
+    return _joined(lines)
+
+
+def as_markdown(table: Table) -> str:
+    """A pipe table, aligned in its source too, with a paragraph for each note."""
+    rows = [[_markdown_text(cell) for cell in row] for row in table.texts()]
+    heading, *body = _aligned(rows, left_columns=len(table.names))
+    rule = []
+    for column, title in enumerate(heading):
+        dashes = "-" * max(len(title) - 1, 2)
+        ending = "-" if column < len(table.names) else ":"  # a colon aligns the column to the right
+        rule.append(dashes + ending)
+    lines = [f"| {' | '.join(row)} |" for row in (heading, rule, *body)]
+    for note in table.notes:
+        lines += ["", _markdown_text(note)]
+    return _joined(lines)
+
+
+def as_csv(table: Table) -> str:
+    """For programs: with every digit, and without the notes."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(table.columns)
+    for row in table.rows:
+        writer.writerow([_csv_cell(row.get(column)) for column in table.columns])
+    return text.getvalue()
+
+
+def as_latex(table: Table) -> str:
+    """A `tabular` that needs no package, with the notes as comments."""
+    heading, *body = [" & ".join(map(_latex_text, row)) + r" \\" for row in table.texts()]
+    alignment = "|".join(["l" * len(table.names), "r" * len(table.settings), "r" * len(table.metrics)])
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", heading, r"\hline", *body, r"\hline", r"\end{tabular}"]
+    lines += [f"% {_latex_text(note)}" for note in table.notes]
+    return _joined(lines)
+
+
+FORMATS = {"text": as_text, "markdown": as_markdown, "csv": as_csv, "latex": as_latex}
 
 
 def _one_line(text: str) -> str:
     return printable(text.replace("\n", " "))
 
 
-def _padded(table: Table, rows: list[list[str]]) -> list[list[str]]:
+def _markdown_text(text: str) -> str:
+    return MARKDOWN_SPECIAL.sub(r"\\\g<0>", _one_line(text))
+
+
+def _latex_text(text: str) -> str:
+    return _one_line(text).translate(LATEX_ESCAPES)
+
+
+def _csv_cell(value: Value) -> Value:
+    if isinstance(value, str) and value.lstrip().startswith(FORMULA_STARTS):
+        return f"'{value}"
+    return value
+
+
+def _aligned(rows: list[list[str]], left_columns: int) -> list[list[str]]:
+    """Each cell padded to its column's width: the first columns to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        [cell.ljust(widths[at]) if at < len(table.names) else cell.rjust(widths[at]) for at, cell in enumerate(row)]
-        for row in rows
-    ]
+
+    def padded(cell: str, column: int) -> str:
+        if column < left_columns:
+            return cell.ljust(widths[column])
+        return cell.rjust(widths[column])
+
+    return [[padded(cell, column) for column, cell in enumerate(row)] for row in rows]
 
 
-def as_text(table: Table) -> str:
-    lines = [*("  ".join(row) for row in _padded(table, _cells(table))), *map(_one_line, table.notes)]
+def _joined(lines: list[str]) -> str:
     return "\n".join(lines) + "\n"
-
-
-def as_markdown(table: Table) -> str:
-    escape = partial(re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])").sub, r"\\\g<0>")
-    heading, *rows = _padded(table, [[escape(cell) for cell in row] for row in _cells(table)])
-    rule = ["-" * max(len(cell) - 1, 2) + "-:"[at >= len(table.names)] for at, cell in enumerate(heading)]
-    notes = "".join(f"\n{escape(_one_line(note))}\n" for note in table.notes)
-    return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows)) + notes
-
-
-def as_csv(table: Table) -> str:
-    """With every digit."""
-
-    def cell(value: Value) -> Value:
-        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if is_formula else value
-
-    text = io.StringIO()
-    rows = ([cell(row.get(column)) for column in table.columns] for row in table.rows)
-    csv.writer(text, lineterminator="\n").writerows([table.columns, *rows])
-    return text.getvalue()
-
-
-def as_latex(table: Table) -> str:
-    heading, *rows = (" & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in _cells(table))
-    columns = "l" * len(table.names) + "|" + "r" * len(table.settings) + "|" + "r" * len(table.figures)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", heading, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-    return "\n".join([*lines, *(f"% {_one_line(note).translate(LATEX)}" for note in table.notes)]) + "\n"
-
-
-FORMATS = {"text": as_text, "markdown": as_markdown, "csv": as_csv, "latex": as_latex}

@@ -1,68 +1,107 @@
 """The report as one self-contained page."""
 
+import itertools
+from dataclasses import dataclass
 from importlib import resources
-from typing import Any
 
 import jinja2
+import numpy as np
 
-from tracktune.reports.cells import figure_text, settings_text, trust_lines
-from tracktune.reports.charts import detector_charts, parameter_charts, pareto_charts
-from tracktune.reports.table import Table, best_settings, shown_metrics
+from tracktune.reports import charts
+from tracktune.reports.cells import settings_text, trust_lines
+from tracktune.reports.charts import Chart
+from tracktune.reports.effects import Axis
+from tracktune.reports.table import Table, best_settings, per_sequence
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.results.tables import objective_column, read_rows
-from tracktune.trackers.params import Values
+from tracktune.spec.objective import Objective
 
-DETAILED_STUDIES = 30
-SEQUENCE_ROWS = 10_000
-"""These two keep the page under 10 MB, half of which is plotly.js."""
+# These two keep the page under 10 MB, half of which is plotly.js.
+MOST_STUDIES = 30
+MOST_SEQUENCE_ROWS = 10_000
+
+MAPPED_PARAMETERS = 4
+"""Each pair of this many parameters, the most important, gets a heat map."""
+
+
+@dataclass(frozen=True)
+class _Section:
+    """The part of the page about one study."""
+
+    study: StudyRecord
+    winners: list[tuple[Winner, Table]]
+    """Each with its metrics per sequence."""
+    charts: dict[str, list[Chart]]
+    """By heading."""
 
 
 def html_report(result: SearchResult, winners: list[Winner]) -> str:
-    chosen = [study for study in result.record.studies if any(result.study_of(each) is study for each in winners)]
-    detailed, rows = chosen[:DETAILED_STUDIES], SEQUENCE_ROWS // max(1, len(winners))
-    detectors = dict.fromkeys(study.detector for study in detailed)
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    environment.globals |= {"trust_lines": trust_lines, "settings_text": settings_text}
-    template = environment.from_string(resources.files(__package__).joinpath("report.html.j2").read_text("utf-8"))
-    return template.render(
+    """A page about these winners of a search: their table, a section for each study, and one for each detector."""
+    studies = [study for study in result.record.studies if _winners_of(study, winners)]
+    shown = studies[:MOST_STUDIES]
+    rows_per_winner = MOST_SEQUENCE_ROWS // max(1, len(winners))
+    return _template().render(
         result=result,
         table=best_settings(result, winners),
-        studies=[
-            _section(result, study, [each for each in winners if result.study_of(each) is study], rows)
-            for study in detailed
-        ],
-        left_out=len(chosen) - len(detailed),
-        detectors={
-            name: list(detector_charts([each for each in detailed if each.detector == name])) for name in detectors
-        },
+        sections=[_section(result, study, _winners_of(study, winners), rows_per_winner) for study in shown],
+        left_out=len(studies) - len(shown),
+        detectors=_detector_charts(shown),
         plotly=resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
     )
 
 
-def _section(result: SearchResult, study: StudyRecord, winners: list[Winner], rows: int) -> dict[str, Any]:
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    source = resources.files(__package__).joinpath("report.html.j2").read_text("utf-8")
+    return environment.from_string(source, globals={"trust_lines": trust_lines, "settings_text": settings_text})
+
+
+def _winners_of(study: StudyRecord, winners: list[Winner]) -> list[Winner]:
+    return [winner for winner in winners if winner.label == study.label and winner.detector == study.detector]
+
+
+def _section(result: SearchResult, study: StudyRecord, winners: list[Winner], most_rows: int) -> _Section:
     objectives = result.record.objectives
-    objective = next((each for each in objectives if each.title == winners[0].objective), objectives[0])
-    charts = {}
-    if study.points:
-        table = read_rows(result.table, study.label, study.detector, [*study.searched, objective_column(objective)])
-        charts = parameter_charts(study, table, objective)
-    charts["Trade-offs: points that no other beats on every objective"] = list(pareto_charts(study, objectives))
-    metrics = shown_metrics(result.rules)
+    by_heading = _parameter_charts(result, study, _charted_objective(objectives, winners[0]))
+    by_heading["Trade-offs: points that no other beats on every objective"] = charts.pareto_charts(study, objectives)
+    tables = [(winner, per_sequence(winner, result.rules, most_rows)) for winner in winners]
+    return _Section(study=study, winners=tables, charts=by_heading)
+
+
+def _charted_objective(objectives: list[Objective], winner: Winner) -> Objective:
+    """The winner's, if the search had it. One that was named only afterwards has no column in the table."""
+    for objective in objectives:
+        if objective.title == winner.objective:
+            return objective
+    return objectives[0]
+
+
+def _parameter_charts(result: SearchResult, study: StudyRecord, objective: Objective) -> dict[str, list[Chart]]:
+    if not study.points or not study.searched:
+        return {}
+    column = objective_column(objective)
+    table = read_rows(result.table, study.label, study.detector, [*study.searched, column])
+    values = table[column].to_numpy().astype(np.float64)
+    shares = charts.by_importance([Axis.of(name, table[name]) for name in study.searched], values)
+    axes = [axis for axis, _ in shares]
+
+    effects = [charts.effect_chart(axis, values, objective) for axis in axes]
+    pairs = itertools.combinations(axes[:MAPPED_PARAMETERS], 2)
+    heat_maps = [charts.heat_map(columns, rows, values, objective) for columns, rows in pairs]
     return {
-        "study": study,
-        "winners": [(each, _per_sequence(each, metrics, rows)) for each in winners],
-        "charts": charts,
+        "Each parameter": [charts.importance_chart(shares), *effects],
+        f"Pairs of parameters: the best {objective.title} at each pair of values": heat_maps,
     }
 
 
-def _per_sequence(winner: Winner, metrics: list[str], most: int) -> Table:
-    defaults, rows = f"{winner.metric}, defaults", list[Values]()
-    for title, figures in list(winner.sequences.items())[:most]:
-        baseline = winner.baseline.sequences.get(title, {}).get(winner.metric)
-        rows.append({"Sequence": title, **figures, defaults: figure_text(baseline)})
-    return Table(
-        ["Sequence"], [], [*(name for name in metrics if name != winner.metric), winner.metric, defaults], rows
-    )
+def _detector_charts(studies: list[StudyRecord]) -> dict[str, list[Chart]]:
+    by_detector: dict[str, list[StudyRecord]] = {}
+    for study in studies:
+        by_detector.setdefault(study.detector, []).append(study)
+    return {
+        detector: [*charts.curve_charts(its_studies), charts.score_histogram(its_studies[0])]
+        for detector, its_studies in by_detector.items()
+    }

@@ -1,43 +1,49 @@
-"""The table of best settings, laid out as the V-IOU paper's Tables 1 and 3: settings first, then metrics."""
+"""The tables of a report, laid out as the V-IOU paper's Tables 1 and 3: settings first, then metrics."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tracktune.core.rules import Rules
 from tracktune.metrics.formulas import metric_names
-from tracktune.reports.cells import figure_text, setting_text
+from tracktune.reports.cells import MISSING, metric_text, setting_text
 from tracktune.results.record import Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.trackers.params import Value, Values
 
-NAMES = ("Tracker", "Detector", "Objective")
-
 
 @dataclass(frozen=True)
 class Table:
+    """Rows under three groups of columns. A column's group decides how its cells are written and aligned."""
+
     names: list[str]
+    """The columns that say what a row is about."""
     settings: list[str]
-    figures: list[str]
+    metrics: list[str]
     rows: list[Values]
-    """A row lacks the columns that do not apply to it."""
+    """By column. A row lacks the columns that do not apply to it."""
     notes: list[str] = field(default_factory=list)
 
     @property
     def columns(self) -> list[str]:
-        return [*self.names, *self.settings, *self.figures]
+        """All three groups, from left to right."""
+        return [*self.names, *self.settings, *self.metrics]
 
     def texts(self) -> list[list[str]]:
-        """The heading, then the rows."""
-        return [self.columns, *([self._text(row, column) for column in self.columns] for row in self.rows)]
+        """The heading, then the rows, as people read them. Nothing is escaped yet."""
+        body = [[self._text(row, column) for column in self.columns] for row in self.rows]
+        return [self.columns, *body]
 
     def _text(self, row: Values, column: str) -> str:
-        value = row.get(column)
-        if column in self.figures and not isinstance(value, str):
-            return figure_text(value)
-        return setting_text(value) if column in row else "-"
+        if column not in row:
+            return MISSING
+        value = row[column]
+        if column in self.metrics and not isinstance(value, str):
+            return metric_text(value)
+        return setting_text(value)
 
 
 def shown_metrics(rules: Rules) -> list[str]:
+    """The metrics that it is usual to publish for a benchmark with these rules."""
     if rules.thresholds:
         return ["PR-MOTA", "PR-MOTP", "PR-MT", "PR-ML", "PR-IDSW", "PR-Frag", "PR-FP", "PR-FN"]
     if rules.masks:
@@ -47,31 +53,68 @@ def shown_metrics(rules: Rules) -> list[str]:
 
 
 def best_settings(result: SearchResult, winners: list[Winner], every_metric: bool = False) -> Table:
-    settings: dict[str, None] = {}
+    """A row for each winner, and under it the rows of the published settings that it was compared with."""
+    references = [reference for winner in winners for reference in winner.references]
+    names = ["Tracker", "Detector", "Objective"]
+    metrics = ["Value", "Defaults", "Held out"]
+    if any(winner.validation for winner in winners):
+        metrics.append("Validation")
+    if references:
+        names.append("Setting")
+        metrics.append("Rank")
+    metrics += metric_names(result.rules) if every_metric else shown_metrics(result.rules)
+    sources = dict.fromkeys(reference.published.source for reference in references)
+    return Table(
+        names=names,
+        settings=_shown_parameters(result, winners),
+        metrics=metrics,
+        rows=[row for winner in winners for row in _rows(winner, result.study_of(winner).defaults)],
+        notes=[f"As published: from {source}, which need not be this data." for source in sources if source],
+    )
+
+
+def _shown_parameters(result: SearchResult, winners: list[Winner]) -> list[str]:
+    """Those that were searched, or that differ from their default in some row."""
+    shown: list[str] = []
     for winner in winners:
-        study, chosen = result.study_of(winner), [winner.config["params"], *(each.params for each in winner.references)]
+        study = result.study_of(winner)
+        settings = [winner.config["params"], *(reference.params for reference in winner.references)]
         for name, default in study.defaults.items():
-            if name in study.searched or any(params.get(name) != default for params in chosen):
-                settings[name] = None
-    metrics = metric_names(result.rules) if every_metric else shown_metrics(result.rules)
-    has_references = any(winner.references for winner in winners)
-    trust = ["Value", "Defaults", "Held out"]
-    trust += ["Validation"] * any(winner.validation for winner in winners) + ["Rank"] * has_references
-    rows = [row for winner in winners for row in _rows(winner, result.study_of(winner).defaults)]
-    sources = dict.fromkeys(each.published.source for winner in winners for each in winner.references)
-    notes = [f"As published: from {source}, which need not be this data." for source in sources if source]
-    return Table([*NAMES, *["Setting"] * has_references], list(settings), [*trust, *metrics], rows, notes)
+            is_changed = any(params.get(name) != default for params in settings)
+            if name not in shown and (name in study.searched or is_changed):
+                shown.append(name)
+    return shown
 
 
 def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:
-    def row(setting: str, params: Values, figures: Mapping[str, Value]) -> Values:
-        names = dict(zip(NAMES, (winner.label, winner.detector, winner.objective), strict=True))
-        return {**dict.fromkeys(defaults), **params, **figures, **names, "Setting": setting}
+    all_off = dict.fromkeys(defaults)  # a config leaves out the options that are off
+    names = {"Tracker": winner.label, "Detector": winner.detector, "Objective": winner.objective}
 
-    trust = {"Value": winner.value, "Defaults": winner.baseline.value, "Held out": winner.held_out}
-    trust["Validation"] = winner.validation.value if winner.validation else None
-    yield row("winner", winner.config["params"], {**winner.metrics, **trust, "Rank": 1})
-    for each in winner.references:
-        yield row(each.published.name, each.params, {**each.metrics, "Value": each.value, "Rank": each.rank})
-        if each.published.metrics:
-            yield row(f"{each.published.name}, as published", each.params, each.published.metrics)
+    def row(setting: str, params: Values, metrics: Mapping[str, Value]) -> Values:
+        return {**all_off, **params, **metrics, **names, "Setting": setting}
+
+    standing = {
+        "Value": winner.value,
+        "Defaults": winner.baseline.value,
+        "Held out": winner.held_out,
+        "Validation": winner.validation.value if winner.validation else None,
+        "Rank": 1,
+    }
+    yield row("winner", winner.config["params"], {**winner.metrics, **standing})
+    for reference in winner.references:
+        published = reference.published
+        measured = {**reference.metrics, "Value": reference.value, "Rank": reference.rank}
+        yield row(published.name, reference.params, measured)
+        if published.metrics:
+            yield row(f"{published.name}, as published", reference.params, published.metrics)
+
+
+def per_sequence(winner: Winner, rules: Rules, most_rows: int) -> Table:
+    """A winner's metrics on each sequence. The last two columns compare it with the defaults on its own metric."""
+    defaults_column = f"{winner.metric}, defaults"
+    rows: list[Values] = []
+    for title, metrics in list(winner.sequences.items())[:most_rows]:
+        of_defaults = winner.baseline.sequences.get(title, {})
+        rows.append({"Sequence": title, **metrics, defaults_column: of_defaults.get(winner.metric)})
+    others = [name for name in shown_metrics(rules) if name != winner.metric]
+    return Table(names=["Sequence"], settings=[], metrics=[*others, winner.metric, defaults_column], rows=rows)
