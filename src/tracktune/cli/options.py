@@ -1,33 +1,38 @@
-"""Options that several commands share."""
+"""Arguments and options that several commands share."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from tracktune.datasets.dataset import Data
+import tracktune
+from tracktune.api.options import DataOptions
+
+DataFolder = Annotated[Path, Argument(metavar="DATA", help="A folder of truth and detections.")]
+SpecFile = Annotated[Path, Argument(metavar="SPEC", help="The search, in YAML.")]
+SearchName = Annotated[str, Argument(metavar="NAME", help="The latest search of this name.")]
 
 Store = Annotated[
     Path | None,
     Option(metavar="DIR", help="Results, caches and MLflow. [default: TRACKTUNE_STORE or ./tracktune-store]"),
 ]
+HiddenStore = Annotated[Path | None, Option(hidden=True)]
+"""For commands that use no store, so that a script can give `--store` to every command."""
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
-DataFolder = Annotated[Path, Argument(metavar="DATA", help="A folder of truth and detections.")]
+
 DataOverride = Annotated[Path | None, Option("--data", metavar="DIR", help="Use this data, not the spec's.")]
-SpecFile = Annotated[Path, Argument(metavar="SPEC", help="The search, in YAML.")]
-Name = Annotated[str, Argument(metavar="NAME", help="The latest search of this name.")]
 Labels = Annotated[list[str] | None, Option("--label", help="Search only this tracker. Repeatable.")]
 SkipMissing = Annotated[bool, Option("--skip-missing", help="Leave out, and list, what the data lacks.")]
+
 Label = Annotated[str | None, Option(help="Only this tracker.")]
 Detector = Annotated[str | None, Option(help="Only this detector.")]
 Objective = Annotated[str | None, Option(help="An objective's name, a metric, or '{metric: MOTA, over: mean}'.")]
 
-Choice = dict[str, Any]
-"""The data options that were given, under the names that `Data` has for them."""
+JobsAddress = Annotated[str, Option(metavar="URL", envvar="RAY_API_SERVER_ADDRESS", help="Ray's Jobs API.")]
+LOCAL_JOBS_ADDRESS = "http://127.0.0.1:8265"
 
 DATA_OPTIONS = {
     "format": Annotated[
@@ -41,27 +46,34 @@ DATA_OPTIONS = {
         int | None, Option(min=-1, max=1, help="Added to the frames of detections and results to give the truth's.")
     ],
 }
+"""By their keys in `DataOptions`. Its `path` is missing, since each command takes that in its own way."""
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the data options in the place of the command's `choice` parameter."""
+    """Add the data options to a command, which receives those that were given as its `dataset: DataOptions`.
+
+    typer reads a command's options from its signature, so the wrapper's signature lists them in the place of `dataset`.
+    """
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        given = {name: value for name in DATA_OPTIONS if (value := arguments.pop(name)) is not None}
-        command(
-            choice={name: tuple(each) if isinstance(each, list) else each for name, each in given.items()}, **arguments
-        )
+        dataset = {}
+        for name in DATA_OPTIONS:
+            value = arguments.pop(name)
+            if value is not None:
+                dataset[name] = tuple(value) if isinstance(value, list) else value
+        command(dataset=dataset, **arguments)
 
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "choice"]
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    shared = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in DATA_OPTIONS.items()]
-    wrapper.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+    parameters = dict(inspect.signature(command).parameters)
+    del parameters["dataset"]
+    for name, annotation in DATA_OPTIONS.items():
+        parameters[name] = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    wrapper.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return wrapper
 
 
-def data_of(path: Path, choice: Choice) -> "Data":
-    from tracktune.datasets.dataset import Data
-
-    return Data(path, **choice)
+def data_in(folder: Path, dataset: DataOptions) -> "tracktune.Data":
+    """The part of a folder's data that the data options choose."""
+    chosen: dict[str, Any] = {**dataset, "path": folder}
+    return tracktune.Data(**chosen)

@@ -1,0 +1,45 @@
+"""`tracktune export`: writes the winner of a search as a config."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option, Typer
+
+import tracktune
+from tracktune.cli.options import Detector, Label, Objective, SearchName, Store
+from tracktune.cli.printing import note, only_our_output, say
+
+app = Typer()
+
+
+@app.command()
+def export(
+    name: SearchName,
+    output: Annotated[Path, Option("--output", "-o", metavar="CONFIG")],
+    detector: Detector = None,
+    label: Label = None,
+    objective: Objective = None,
+    register: Annotated[str | None, Option(metavar="NAME", help="Also add it to MLflow's model registry.")] = None,
+    store: Store = None,
+) -> None:
+    """Write the best config, checked against motmetrics."""
+    with only_our_output():
+        exported = tracktune.export(
+            name, output, detector=detector, label=label, objective=objective, register=register, store=store
+        )
+    winner = exported.winner
+    say(f"Wrote {exported.path}: {winner.label} on {winner.detector}, {winner.objective} {winner.value:.2f}.")
+    say(f"motmetrics check: {_check_text(exported.motmetrics)}.")
+    for warning in winner.warnings:
+        note(f"Warning: {warning}")
+    if exported.model_uri:
+        say(f"Registered as {exported.model_uri}.")
+
+
+def _check_text(check: dict[str, Any]) -> str:
+    """The status, with the reason if the check did not run, or else with the metrics that were compared."""
+    if reason := check.get("reason"):
+        detail = reason.rstrip(".")
+    else:
+        detail = ", ".join(f"{metric} {check[metric]:.2f}" for metric in check["tolerance"])
+    return f"{check['status']} ({detail})"

@@ -1,0 +1,47 @@
+"""`tracktune reid train`: trains the appearance model of tpm."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import tracktune
+from tracktune.api.options import DataOptions
+from tracktune.cli.options import HiddenStore, data_in, with_data_options
+from tracktune.cli.printing import say
+
+app = Typer(name="reid", no_args_is_help=True, help="The appearance model of tpm.")
+
+
+@app.command()
+@with_data_options
+def train(
+    data: Annotated[list[Path], Argument(metavar="DATA...", help="Folders with truth and frames.")],
+    dataset: DataOptions,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL.onnx")],
+    weights: Annotated[
+        str | None, Option(help="A file, a Hugging Face name or none. [default: timm's ResNet-50]")
+    ] = None,
+    epochs: Annotated[int, Option(min=1)] = 30,
+    batch: Annotated[int, Option(min=2)] = 32,
+    height: Annotated[int, Option(min=64, max=1024, help="Of the input, which is half as wide.")] = 256,
+    crops: Annotated[int, Option(min=2, help="The most crops of one identity.")] = 40,
+    seed: Annotated[int, Option(min=0)] = 0,
+    store: HiddenStore = None,
+) -> None:
+    """Train ResNet50-IBN-a on the truth's crops, and export it for `embedder`."""
+    from tracktune.tools.reid import DEFAULT_WEIGHTS
+
+    model = tracktune.train_reid(
+        [data_in(folder, dataset) for folder in data],
+        output,
+        weights=weights or DEFAULT_WEIGHTS,
+        epochs=epochs,
+        batch=batch,
+        height=height,
+        crops_per_identity=crops,
+        seed=seed,
+    )
+    say(f"Wrote {model.path}, trained on {model.identities} identities ({model.device}).")
+    scores = f"rank-1 {model.rank_1:.1f}, mAP {model.mean_average_precision:.1f}"
+    say(f"On {model.held_out_identities} identities held out of training ({model.queries} queries): {scores}.")
