@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import scenes
+from tests.support.awkward import awkward_search, awkward_store  # noqa: F401  (fixtures)
 from tracktune import cli as command_line
 from tracktune.mlflow_log import QUIET_MLFLOW  # noqa: F401  (sets them before any test imports MLflow)
 
