@@ -3,6 +3,8 @@
 In a spec beside this file it is `tracker: centroid.py:Centroid`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,33 +12,65 @@ from tracktune import Frame, Params, Plugin, Stage, VideoInfo, param, quantiles,
 
 
 class CentroidParams(Params):
-    min_score: float = param(0.0, search=quantiles(4), doc="Score that a detection needs.")
-    reach: float = param(0.3, gt=0, search=steps(0.1, 0.5, 0.2), doc="Longest step, in box heights.")
-    patience: int = param(5, ge=1, search=[1, 5, 15], doc="Frames for which a lost track can be continued.")
+    """Each parameter with its default, its limits, and the range to search unless a spec gives one."""
+
+    min_score: float = param(
+        0.0, search=quantiles(4), doc="Score that a detection needs. Raise it to drop false detections."
+    )
+    reach: float = param(
+        0.3, gt=0, search=steps(0.1, 0.5, 0.2), doc="Longest step, in box heights. Raise it for fast objects."
+    )
+    patience: int = param(
+        5, ge=1, search=[1, 5, 15], doc="Frames for which a lost track can be continued. Raise it for longer gaps."
+    )
     # tracktune applies this one itself, so all its values together cost one run of the tracker.
-    t_min: int = param(1, ge=1, stage=Stage.KEEP, search=[1, 3, 10], doc="Detections that a track needs.")
+    t_min: int = param(
+        1, ge=1, stage=Stage.KEEP, search=[1, 3, 10], doc="Detections that a track needs. Raise it to drop short ones."
+    )
+
+
+class Sighting(NamedTuple):
+    """When and where a track last had a detection."""
+
+    frame_index: int
+    centre: NDArray[np.float64]
 
 
 class Centroid(Plugin):
+    """The detections choose in turn, and each track is taken once at most. A detection with none near starts one."""
+
     Params = CentroidParams
 
     def __init__(self, params: CentroidParams, video: VideoInfo) -> None:
         super().__init__(params, video)
-        self.last_seen: dict[int, tuple[int, NDArray[np.float64]]] = {}
-        self.tracks = 0
+        self.last_seen: dict[int, Sighting] = {}
+        self.track_count = 0
 
     def update(self, frame: Frame) -> NDArray[np.int64]:
-        free = {key: seen for key, seen in self.last_seen.items() if frame.index - seen[0] <= self.params.patience}
-        self.last_seen, ids = dict(free), np.full(len(frame.boxes), -1)
+        """The id of each detection's track, or -1 if its score is too low."""
+        self.last_seen = {
+            track: sighting
+            for track, sighting in self.last_seen.items()
+            if frame.index - sighting.frame_index <= self.params.patience
+        }
+        free_tracks = set(self.last_seen)
+        ids = np.full(len(frame.boxes), -1)
         for row in np.flatnonzero(frame.scores >= self.params.min_score):
-            box = frame.boxes[row]
-            centre = box[:2] + box[2:] / 2
-            distance, track = min(
-                ((np.hypot(*(centre - at)), key) for key, (_, at) in free.items()), default=(np.inf, 0)
-            )
-            if distance <= self.params.reach * box[3]:
-                del free[track]
+            left, top, width, height = frame.boxes[row]
+            centre = np.array([left + width / 2, top + height / 2])
+            track = self.nearest_track(free_tracks, centre, longest_step=self.params.reach * height)
+            if track is None:
+                self.track_count += 1
+                track = self.track_count
             else:
-                track = self.tracks = self.tracks + 1
-            ids[row], self.last_seen[track] = track, (frame.index, centre)
+                free_tracks.remove(track)
+            self.last_seen[track] = Sighting(frame.index, centre)
+            ids[row] = track
         return ids
+
+    def nearest_track(self, tracks: set[int], centre: NDArray[np.float64], longest_step: float) -> int | None:
+        """The one of these tracks that was last seen nearest, the oldest on a tie. None if all are too far away."""
+        if not tracks:
+            return None
+        distance, track = min((np.hypot(*(centre - self.last_seen[track].centre)), track) for track in tracks)
+        return track if distance <= longest_step else None

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 Guard = Callable[[], AbstractContextManager[object]]
 """Gives a context, such as a time limit, in which code that may hang is run."""
 MEMO_ENTRIES = 16
+"""How many results a `SequenceCache` holds in memory."""
 
 
 class SequenceCache:
@@ -31,45 +32,57 @@ class SequenceCache:
         self._memo: dict[Hashable, Any] = {}
 
     def memo(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """The result of `compute`, which is called only if the key is not among those most recently used."""
         result: Result = self._memo.pop(key) if key in self._memo else compute()
-        self._memo[key] = result
+        self._memo[key] = result  # a dict keeps its order, so this is now the last entry
         if len(self._memo) > MEMO_ENTRIES:
-            del self._memo[next(iter(self._memo))]
+            least_recent = next(iter(self._memo))
+            del self._memo[least_recent]
         return result
 
 
 class Selection:
-    """The detections that the select stage lets through, in frame order."""
+    """The detections that the select stage lets through, in frame order. All linkings of them share one instance.
+
+    A row is a place in the selection. `index[row]` is that detection's number among all those of the sequence.
+    """
 
     def __init__(self, sequence_cache: SequenceCache, index: IntArray) -> None:
-        self.sequence_cache, self.index = sequence_cache, index
+        self.sequence_cache = sequence_cache
+        self.index = index
         self.sequence = sequence_cache.sequence
 
     def __len__(self) -> int:
         return len(self.index)
 
     def _chosen(self, column: AnyArray) -> AnyArray:
-        return column if len(column) == len(self.index) else column.take(self.index, axis=0)
+        if len(column) == len(self.index):  # all are selected, so no copy is needed
+            return column
+        return column.take(self.index, axis=0)
 
     @cached_property
     def frame(self) -> IntArray:
+        """(rows,) counted from 0."""
         return self._chosen(self.sequence.detections.frame)
 
     @cached_property
     def box(self) -> FloatArray:
+        """(rows, 4) left, top, width, height."""
         return self._chosen(self.sequence.detections.box)
 
     @cached_property
     def score(self) -> FloatArray:
+        """(rows,) on the detector's own scale."""
         return self._chosen(self.sequence.detections.score)
 
     @cached_property
     def category(self) -> IntArray:
+        """(rows,) the class, or NONE where the file has no classes."""
         return self._chosen(self.sequence.detections.category)
 
     @cached_property
     def successors(self) -> Graph:
-        """Each detection's overlaps with those of the next frame."""
+        """From each row to the rows of the next frame that it overlaps. An edge's value is their IoU."""
         return box_overlaps(self.frame + 1, self.box, self.frame, self.box, ANY_OVERLAP)
 
 
@@ -109,8 +122,10 @@ class Tracker(ABC):
         if rules.thresholds and score_floor:
             ranges.pop(score_floor, None)  # the protocol sweeps it
         gap_fill = self.parameter_with(Role.GAP_FILL)
-        if rules.masks and gap_fill and (longest_gap := self.Params.model_fields[gap_fill].default):
-            ranges.setdefault(gap_fill, [0, longest_gap])  # a mask that is moved across a gap seldom fits
+        if rules.masks and gap_fill:
+            longest_gap = self.Params.model_fields[gap_fill].default
+            if longest_gap:  # a mask that is moved across a gap seldom fits, so also try without
+                ranges.setdefault(gap_fill, [0, longest_gap])
         return ranges
 
     def starting_space(self, sequences: list[Sequence]) -> dict[str, Any]:
@@ -119,7 +134,9 @@ class Tracker(ABC):
 
     def model_file(self, name: str, value: Value, folder: Path = Path()) -> Path | None:
         """The file that this value of a parameter names, looked for relative to `folder`; None if it names none."""
-        if self.roles.get(name) is not Role.MODEL_FILE or not isinstance(value, str) or not value.endswith(".onnx"):
+        if self.roles.get(name) is not Role.MODEL_FILE:
+            return None
+        if not isinstance(value, str) or not value.endswith(".onnx"):
             return None
         path = folder / Path(value).expanduser()
         return path.resolve() if path.is_file() else None
@@ -134,15 +151,31 @@ class Tracker(ABC):
         return False
 
     def check(self, params: Any) -> str:
-        """Refuse what would fail later, and name whatever else the result depends on: a model, a library."""
+        """Refuse a setting that would fail later.
+
+        Returns:
+            A text that changes with whatever the result depends on beside data, parameters and tracktune's own code:
+            a model's digest, a library's version.
+
+        Raises:
+            InputError: The setting needs something that is missing or broken.
+        """
         return ""
 
     def prepare(self, settings: list[tuple[Selection, Any]], searching: bool) -> None:  # noqa: B027
-        """See all the settings that are about to be linked on one sequence. This may only save time."""
+        """See all the settings that are about to be linked on one sequence. This may only save time.
+
+        Args:
+            settings: The arguments of the calls of `link` that will follow.
+            searching: Whether they belong to a search, so that work which only later searches need may pay.
+        """
 
     @abstractmethod
     def link(self, selection: Selection, params: Any) -> Tracks:
-        """Keep parameters have no effect here; the tracks carry their `limits` instead."""
+        """Link the selected detections into tracks.
+
+        Keep parameters have no effect here. All tracks are returned, with the `limits` that the keep stage reads.
+        """
 
     def link_guarded(self, selection: Selection, params: Any, guard: Guard) -> Tracks:
         """As `link`, with the code that may hang, and only that, inside the guard."""

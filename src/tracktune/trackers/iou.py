@@ -21,6 +21,8 @@ SIGMA_IOU_DOC = "Overlap needed to continue a track. Lower it for fast or small 
 
 
 class IouParams(SelectParams):
+    """The parameters of `iou`, named after the paper's symbols."""
+
     sigma_h: float = param(0.5, role=Role.SCORE_THRESHOLD, stage=Stage.KEEP, search=quantiles(10), doc=SIGMA_H_DOC)
     sigma_iou: float = param(0.5, gt=0, le=1, search=steps(0.05, 0.7, 0.05), doc=SIGMA_IOU_DOC)
     t_min: int = param(2, ge=1, stage=Stage.KEEP, search=[1, 2, 3, 4, 5, 7, 10, 15, 20, 30], doc=T_MIN_DOC)
@@ -28,31 +30,48 @@ class IouParams(SelectParams):
 
 
 class Iou(Tracker):
+    """A track takes a detection of the next frame that overlaps its last box, or ends. Any other starts a track."""
+
     Params = IouParams
     looks_ahead = False
 
     def link(self, selection: Selection, params: IouParams) -> Tracks:
         hungarian = params.association == "hungarian"
-        return finished(selection, _link(selection.frame, selection.successors, params.sigma_iou, hungarian))
+        track = _link(selection.frame, selection.successors, params.sigma_iou, hungarian)
+        return finished(selection, track)
 
 
 @inner
 def associate(running: IntArray, overlaps: Graph, sigma_iou: float, hungarian: bool, solver: Solver) -> None:
-    """Choose an edge for each running track, oldest first, into `solver.chosen`. Hungarian overwrites the overlaps."""
+    """Pair running tracks with detections, and put each track's edge, or NONE, in `solver.chosen`.
+
+    Args:
+        running: (tracks,) their rows in `overlaps`, oldest track first.
+        overlaps: From tracks to detections, with their IoU. The Hungarian method overwrites these tracks' values.
+        sigma_iou: The IoU that a pair needs.
+        hungarian: Whether to make as many pairs as possible, with the greatest total IoU. Otherwise each track in turn
+            takes the free detection that it overlaps most, the first on a tie.
+        solver: Working memory, in which none of the detections has an owner.
+    """
     if hungarian:
         for row in running:
             for edge in range(overlaps.starts[row], overlaps.starts[row + 1]):
-                overlaps.value[edge] = overlaps.value[edge] + PAIR_BONUS if overlaps.value[edge] >= sigma_iou else 0.0
+                overlap = overlaps.value[edge]
+                overlaps.value[edge] = overlap + PAIR_BONUS if overlap >= sigma_iou else 0.0
         assign(running, overlaps, solver)
         return
     for row in running:
-        best, best_iou = NONE, 0.0
+        best_edge = NONE
+        best_iou = 0.0
         for edge in range(overlaps.starts[row], overlaps.starts[row + 1]):
             if overlaps.value[edge] > best_iou and solver.owner[overlaps.column[edge]] == NONE:
-                best, best_iou = edge, overlaps.value[edge]
-        solver.chosen[row] = best if best_iou >= sigma_iou else NONE
+                best_edge = edge
+                best_iou = overlaps.value[edge]
         if best_iou >= sigma_iou:
-            solver.owner[overlaps.column[best]] = row
+            solver.chosen[row] = best_edge
+            solver.owner[overlaps.column[best_edge]] = row
+        else:
+            solver.chosen[row] = NONE
 
 
 @inner
@@ -62,31 +81,45 @@ def _link_frames(
     sigma_iou: float,
     hungarian: bool,
     solver: Solver,
-    lists: tuple[IntArray, IntArray],
+    track: IntArray,
+    running: IntArray,
 ) -> None:
-    track, running = lists
-    first = count = tracks = wide(0)
+    """Fill in `track`. `running` is working memory: the last row of each running track, oldest track first.
+
+    An empty frame needs no step of its own: the rows before it have no successors, so their tracks end.
+    """
+    running_count = wide(0)
+    track_count = wide(0)
+    first = wide(0)
     while first < len(frame):
         end = frame_end(frame, first)
-        associate(running[:count], successors, sigma_iou, hungarian, solver)
-        continued = 0
-        for last in running[:count]:
-            if solver.chosen[last] != NONE:
-                running[continued] = successors.column[solver.chosen[last]]
-                track[running[continued]] = track[last]
-                continued += 1
-        count = continued
+        last_rows = running[:running_count]
+        associate(last_rows, successors, sigma_iou, hungarian, solver)
+        running_count = wide(0)
+        for last in last_rows:  # the list is rewritten in place, never ahead of where it is read
+            edge = solver.chosen[last]
+            if edge != NONE:
+                successor = successors.column[edge]
+                track[successor] = track[last]
+                running[running_count] = successor
+                running_count += 1
         for row in range(first, end):
             if track[row] == NONE:
-                track[row], running[count] = tracks, row
-                tracks, count = tracks + 1, count + 1
+                track[row] = track_count
+                track_count += 1
+                running[running_count] = row
+                running_count += 1
         first = end
 
 
 @kernel
 def _link(frame: IntArray, successors: Graph, sigma_iou: float, hungarian: bool) -> IntArray:
-    """Each detection's track."""
-    track, running = unset(len(frame)), np.empty(len(frame), np.int32)
-    overlaps = Graph(successors.starts, successors.column, successors.value.copy() if hungarian else successors.value)
-    _link_frames(frame, overlaps, sigma_iou, hungarian, new_solver(len(frame), len(frame)), (track, running))
+    """(rows,) each detection's track, numbered in the order of birth."""
+    rows = len(frame)
+    # Other settings share the overlaps, and the Hungarian method would overwrite them.
+    value = successors.value.copy() if hungarian else successors.value
+    overlaps = Graph(successors.starts, successors.column, value)
+    track = unset(rows)
+    running = np.empty(rows, np.int32)
+    _link_frames(frame, overlaps, sigma_iou, hungarian, new_solver(rows, rows), track, running)
     return track

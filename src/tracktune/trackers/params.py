@@ -14,15 +14,40 @@ Values = dict[str, Value]
 
 
 class Stage(IntEnum):
+    """The step of tracking that a parameter acts in. It tells a search which work its trials can share.
+
+    A tracker selects detections, links them into tracks, and keeps some of the tracks.
+
+    Example:
+        All three values of `t_min` are scored from one run of the tracker:
+
+        >>> class MyParams(Params):
+        ...     t_min: int = param(1, ge=1, stage=Stage.KEEP, search=[1, 3, 10])
+        >>> MyParams.names(Stage.KEEP)
+        ('t_min',)
+    """
+
     SELECT = 0
-    """Chooses detections. Settings that choose the same ones share all later work."""
+    """Chooses detections. Settings that choose the same ones share all later work. For the built-in trackers."""
     LINK = 1
+    """Changes which detections are linked, so each value needs a run of the tracker. This is the default."""
     KEEP = 2
-    """Only drops whole tracks, so one linking serves every value."""
+    """Only drops whole tracks, so one linking serves every value. tracktune applies it, and knows two such
+    parameters: `sigma_h`, the score that a track's best detection needs, and `t_min`, the detections that it needs."""
 
 
 class Role(Enum):
-    """What a parameter means to the code around its tracker, which knows no parameter by name."""
+    """What a parameter means to the code around its tracker, which knows no parameter by name.
+
+    A plug-in's `sigma_l`, `sigma_h` and `interpolate` have the roles that they have in the built-in trackers, and its
+    text parameters may name model files, unless they declare another role.
+
+    Example:
+        tracktune fills this tracker's gaps of up to `longest_gap` frames:
+
+        >>> class MyParams(Params):
+        ...     longest_gap: int = param(10, ge=0, role=Role.GAP_FILL)
+    """
 
     SCORE_THRESHOLD = auto()
     """It is compared with detection scores, so values beyond the data's scores change nothing."""
@@ -36,7 +61,7 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Declaration:
-    """What `param` adds to a pydantic field."""
+    """What `param` adds to a pydantic field. The fields are the arguments of `param` of the same names."""
 
     stage: Stage = Stage.LINK
     search: Any = None
@@ -54,10 +79,27 @@ def param(
     role: Role | None = None,
     **limits: Any,
 ) -> Any:
-    """Declare a parameter.
+    """Declare a parameter of a `Params` class.
 
-    `search` is the default range, written as in a spec. `limits` are pydantic's: ge, gt, le and lt. A `variant`
-    says which tracker this is rather than how it is tuned, so the baseline takes the value that a spec pins.
+    Args:
+        default: The value unless a config or a spec gives one. A search's baseline is made of the defaults.
+        doc: What the parameter does, and what raising it does. `tracktune init` writes it into the spec.
+        search: The range to search unless a spec gives a space, written as in a spec: a list of values,
+            `steps(...)`, `quantiles(...)`, or a mapping such as `{"low": 0.1, "high": 0.9}`. None: not searched.
+        stage: The step of tracking that the parameter acts in.
+        variant: Whether it says which tracker this is, rather than how that is tuned. The baseline then takes the
+            value that a spec pins, and not the default.
+        role: What the parameter means to tracktune, if anything.
+        **limits: pydantic's `ge`, `gt`, `le` and `lt`. A config or a spec that breaks one is refused.
+
+    Returns:
+        A pydantic field, to be assigned to an annotated attribute of the class.
+
+    Example:
+        >>> class MyParams(Params):
+        ...     reach: float = param(10.0, gt=0, search=steps(5, 20, 5), doc="Longest step. Raise it for fast objects.")
+        >>> MyParams().reach
+        10.0
     """
     field = Field(default, description=doc, **limits)
     field.metadata.append(Declaration(stage=stage, search=search, variant=variant, role=role))
@@ -65,31 +107,82 @@ def param(
 
 
 def steps(low: float, high: float, step: float) -> dict[str, float]:
+    """A range of evenly spaced values, for the `search` of `param`.
+
+    Args:
+        low: The first value.
+        high: The limit. It is the last value if a whole number of steps leads to it.
+        step: The distance from one value to the next.
+
+    Returns:
+        The range as a spec writes it.
+
+    Example:
+        The values 0.1, 0.3 and 0.5:
+
+        >>> steps(0.1, 0.5, 0.2)
+        {'low': 0.1, 'high': 0.5, 'step': 0.2}
+    """
     return {"low": low, "high": high, "step": step}
 
 
 def quantiles(count: int) -> dict[str, int]:
-    """A range of thresholds fitted to each detector's scores."""
+    """A range of score thresholds that is fitted to each detector, for the `search` of `param`.
+
+    Detectors score on different scales, so no fixed list of thresholds suits them all.
+
+    Args:
+        count: How many quantiles of the detector's distinct scores to try. The first is its lowest score.
+
+    Returns:
+        The range as a spec writes it.
+
+    Example:
+        The lowest score and the three quartiles:
+
+        >>> quantiles(4)
+        {'quantiles': 4}
+    """
     return {"quantiles": count}
 
 
 class Params(BaseModel):
+    """The base class of a tracker's parameters. An instance is one setting: checked, and frozen.
+
+    Declare each parameter with `param`, or with a plain default if it needs nothing more. A parameter is a number, a
+    `str` or a `bool`. If it may also be None, a config or a spec can write that as `off` or `none`. This is a pydantic
+    model, so a validator can tie parameters together; a search records a setting that it refuses as a failed trial.
+
+    Raises:
+        pydantic.ValidationError: A name is unknown, or a value is of the wrong type, not finite, or beyond its limits.
+
+    Example:
+        >>> class MyParams(Params):
+        ...     reach: float = param(10.0, gt=0, search=[5, 10, 20], doc="Longest step. Raise it for fast objects.")
+        ...     patience: int | None = 5
+        >>> MyParams(reach=20, patience="off")
+        MyParams(reach=20.0, patience=None)
+    """
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, validate_default=True)
 
     @field_validator("*", mode="before")
     @classmethod
     def _read_off(cls, value: Any, info: ValidationInfo) -> Any:
         # YAML reads `off` as false, which pydantic would take for the number 0.
-        kind = cls.model_fields[str(info.field_name)].annotation
-        kinds = get_args(kind) or (kind,)
-        if type(None) in kinds and bool not in kinds and (value is False or value in ("off", "none")):
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        types = get_args(annotation) or (annotation,)
+        if bool in types:
+            return value
+        if type(None) in types and (value is False or value in ("off", "none")):
             return None
-        if isinstance(value, bool) and bool not in kinds and (int in kinds or float in kinds):
+        if isinstance(value, bool) and (int in types or float in types):
             raise ValueError("must be a number")
         return value
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
+        """What `param` was told about each parameter, by name. One with a plain default has the default declaration."""
         return {
             name: next((item for item in field.metadata if isinstance(item, Declaration)), Declaration())
             for name, field in cls.model_fields.items()
@@ -98,11 +191,21 @@ class Params(BaseModel):
     @classmethod
     @functools.cache
     def names(cls, stage: Stage) -> tuple[str, ...]:
+        """The parameters that act in one stage, in the order of their declaration."""
         return tuple(name for name, declared in cls.declarations().items() if declared.stage is stage)
 
     @classmethod
     def checked(cls, values: Values, place: str, tracker: str) -> Self:
-        """`place` leads up to a parameter's name in messages, as in "best.yaml: params."."""
+        """The setting with a user's values, and the defaults for the rest.
+
+        Args:
+            values: By the name of the parameter.
+            place: What leads up to a parameter's name in a message, such as "best.yaml: params.".
+            tracker: The tracker's name in a message.
+
+        Raises:
+            InputError: A name or a value is wrong. The message tells of the first one.
+        """
         for name in values:
             if name not in cls.model_fields:
                 raise InputError(f"{place}{name} is not a parameter of {tracker}. {suggest(name, cls.model_fields)}")
@@ -110,22 +213,24 @@ class Params(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             problem = error.errors()[0]
+            # A rule that ties several parameters together has no location.
             where = f"{place}{problem['loc'][0]} is {problem['input']!r}" if problem["loc"] else place.rstrip(".")
             raise InputError(f"{where}: {plain_cause(problem['msg'])}.") from None
 
     @classmethod
     @functools.cache
     def alone(cls, name: str) -> type["Params"]:
-        """One parameter with its own limits, and without rules that tie it to the others."""
+        """A class with only this parameter: with its own limits, and without rules that tie it to the others."""
         field = cls.model_fields[name]
         fields: dict[str, Any] = {name: (field.annotation, field)}
         return create_model(cls.__name__, __base__=Params, **fields)
 
     def written(self) -> Values:
-        """As a config has them: without the options that are off, as they are by default."""
+        """The values as a config has them. An option that is off, and is off by default, is left out."""
         fields = type(self).model_fields
         return {name: value for name, value in self if value is not None or fields[name].default is not None}
 
 
 def plain_cause(message: str) -> str:
+    """pydantic's message as the end of a sentence: "Input should be a valid number" gives "it must be a number"."""
     return message.removeprefix("Value error, ").replace("Input should", "it must").replace("a valid ", "a ")

@@ -18,17 +18,26 @@ def _params_of(tracker: Any) -> type[Params]:
     """The constructor's numbers, with the search ranges that the library declares for them."""
     fields: dict[str, Any] = {}
     for name, argument in inspect.signature(tracker).parameters.items():
-        if type(argument.default) in (int, float):
-            search = None
-            if declared := tracker.search_space.get(name):
-                low, high = declared["range"]
-                search = {"low": low, "high": high - 1 if declared["type"] == "randint" else high}
-            fields[name] = (type(argument.default), param(argument.default, search=search))
-    fields["interpolate"] = (int | None, param(None, ge=0, variant=True, doc=f"Ours. {INTERPOLATE_DOC}"))
+        number_type = type(argument.default)
+        if number_type in (int, float):
+            fields[name] = (number_type, param(argument.default, search=_search_range(tracker, name)))
+    fields["interpolate"] = (int | None, param(None, ge=0, variant=True, doc=INTERPOLATE_DOC))  # tracktune applies it
     return pydantic.create_model(f"{tracker.__name__}Params", __base__=Params, **fields)
 
 
+def _search_range(tracker: Any, name: str) -> dict[str, float] | None:
+    declared = tracker.search_space.get(name)
+    if not declared:
+        return None
+    low, high = declared["range"]
+    if declared["type"] == "randint":  # which leaves out its upper limit
+        high -= 1
+    return {"low": low, "high": high}
+
+
 class _Roboflow(Plugin):
+    """Gives each detection the id that a tracker of the library gives it."""
+
     library_class: ClassVar[Any]
 
     def __init__(self, params: Params, video: VideoInfo) -> None:
@@ -36,12 +45,12 @@ class _Roboflow(Plugin):
         self._tracker = self.library_class(**params.model_dump(exclude={"interpolate"}))
 
     def update(self, frame: Frame) -> AnyArray:
-        corners, count = frame.boxes.copy(), len(frame.boxes)
+        count = len(frame.boxes)
+        corners = frame.boxes.copy()
         corners[:, 2:] += corners[:, :2]
         # The library reorders and drops detections; their class carries the row number through it.
-        tracked = self._tracker.update(
-            supervision.Detections(corners, confidence=frame.scores, class_id=np.arange(count))
-        )
+        detections = supervision.Detections(corners, confidence=frame.scores, class_id=np.arange(count))
+        tracked = self._tracker.update(detections)
         ids = np.full(count, NONE)
         if len(tracked):
             ids[tracked.class_id] = tracked.tracker_id
@@ -49,15 +58,21 @@ class _Roboflow(Plugin):
 
 
 class Sort(_Roboflow):
+    """SORT: a Kalman filter for each track, and matching by overlap."""
+
     library_class = trackers.SORTTracker
     Params = _params_of(library_class)
 
 
 class ByteTrack(_Roboflow):
+    """ByteTrack: SORT with a second matching, for the detections with low scores."""
+
     library_class = trackers.ByteTrackTracker
     Params = _params_of(library_class)
 
 
 class OcSort(_Roboflow):
+    """OC-SORT: SORT that weighs the direction of motion, and corrects its filter after a gap."""
+
     library_class = trackers.OCSORTTracker
     Params = _params_of(library_class)

@@ -5,39 +5,57 @@ import numpy as np
 from tracktune.core.arrays import NONE, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import frame_end, unset
+from tracktune.trackers.stages.tracklets import centre_step
 
-CAMERA_DOC = "Take the motion that all boxes share for the camera's, and remove it."
+CAMERA_DOC = "Take the motion that all boxes share for the camera's, and remove it. Turn it off for a fixed camera."
 
 
 @inner
 def _median(values: FloatArray) -> float:
-    for done in range(1, len(values)):
-        value, at = values[done], done
-        while at > 0 and values[at - 1] > value:
-            values[at] = values[at - 1]
-            at -= 1
-        values[at] = value
+    """Sorts the values in place, by insertion: there are few, and that needs no memory."""
+    for unsorted in range(1, len(values)):
+        value = values[unsorted]
+        place = unsorted
+        while place > 0 and values[place - 1] > value:
+            values[place] = values[place - 1]
+            place -= 1
+        values[place] = value
     return float(values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
 
 
 @kernel
-def without_shared_motion(frame: IntArray, box: FloatArray, track: IntArray, count: int) -> FloatArray:
-    """The boxes as a camera would see them that follows the median step of the tracklets."""
-    steady, latest, steps = box.copy(), unset(count), np.empty((2, len(frame) + 1), np.float64)
-    camera, first = np.zeros(2, np.float64), wide(0)
+def without_shared_motion(frame: IntArray, box: FloatArray, tracklet: IntArray, count: int) -> FloatArray:
+    """The boxes as a camera would see them that follows the median step of the tracklets.
+
+    Args:
+        frame: (rows,) rising.
+        box: (rows, 4) left, top, width, height.
+        tracklet: (rows,) each box's tracklet.
+        count: The number of tracklets.
+
+    Returns:
+        (rows, 4) each box, less the sum of the median steps up to its frame.
+    """
+    steady = box.copy()
+    last_row = unset(count)
+    camera = np.zeros(2, np.float64)
+    steps = np.empty((2, len(frame) + 1), np.float64)  # (axes, votes), for one frame at a time
+    first = wide(0)
     while first < len(frame):
-        end, linked = frame_end(frame, first), 1
-        steps[0, 0] = steps[1, 0] = 0.0  # one vote for standing still, so that a lone object is not the camera
+        end = frame_end(frame, first)
+        # One vote for standing still, so that a lone object is not taken for the camera.
+        steps[0, 0] = 0.0
+        steps[1, 0] = 0.0
+        votes = 1
         for row in range(first, end):
-            last, latest[track[row]] = latest[track[row]], row
+            last = wide(last_row[tracklet[row]])
+            last_row[tracklet[row]] = row
             if last != NONE:
                 for axis in range(2):
-                    steps[axis, linked] = (
-                        box[row, axis] - box[last, axis] + (box[row, axis + 2] - box[last, axis + 2]) / 2
-                    )
-                linked += 1
+                    steps[axis, votes] = centre_step(box, last, row, axis)
+                votes += 1
         for axis in range(2):
-            camera[axis] += _median(steps[axis, :linked])
+            camera[axis] += _median(steps[axis, :votes])
             for row in range(first, end):
                 steady[row, axis] -= camera[axis]
         first = end

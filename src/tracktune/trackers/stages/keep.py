@@ -11,37 +11,65 @@ SIGMA_H_DOC = "Score that a track's best detection needs. Raise it to drop false
 T_MIN_DOC = "Detections that a track needs. Raise it to drop short, false tracks."
 
 
+def count_tracks(track: IntArray) -> int:
+    """How many tracks, or tracklets, there are, given each row's: counted from 0, or NONE."""
+    return int(track.max(initial=NONE)) + 1
+
+
 def finished(selection: Selection, track: IntArray) -> Tracks:
-    """`track` has each selected detection's track, counted from 0, or NONE."""
-    rows = (selection.frame, track, selection.index, selection.score, selection.category)
+    """The tracks, each with its class and with the highest `sigma_h` and `t_min` that keep it.
+
+    Args:
+        selection: The detections that were linked.
+        track: (rows,) each one's track, counted from 0. A detection with NONE is left out.
+    """
+    columns = (selection.frame, track, selection.index, selection.score, selection.category)
     if track.min(initial=0) == NONE:
-        rows = tuple(column[track != NONE] for column in rows)
-    frame, track, source, score, category = rows
-    count = int(track.max(initial=NONE)) + 1
-    best, length = best_and_length(track, score, count)
-    return Tracks(frame, track, source, class_vote(track, category, count), {"sigma_h": best, "t_min": length})
+        linked = track != NONE
+        columns = tuple(column[linked] for column in columns)
+    frame, track, source, score, category = columns
+    count = count_tracks(track)
+    return Tracks(
+        frame=frame,
+        track=track,
+        source=source,
+        category=class_vote(track, category, count),
+        limits=keep_limits(track, score, count),
+    )
+
+
+def keep_limits(track: IntArray, score: FloatArray, count: int) -> dict[str, FloatArray]:
+    """`Tracks.limits` for `count` tracks, from the (rows,) track and score of their detections."""
+    best_score, length = _best_score_and_length(track, score, count)
+    return {"sigma_h": best_score, "t_min": length}
 
 
 @kernel
-def best_and_length(track: IntArray, score: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
-    best, length = np.zeros(count, np.float64), np.zeros(count, np.float64)
+def _best_score_and_length(track: IntArray, score: FloatArray, count: int) -> tuple[FloatArray, FloatArray]:
+    best_score = np.zeros(count, np.float64)
+    length = np.zeros(count, np.float64)
     for row, owner in enumerate(track):
-        best[owner] = max(best[owner], score[row]) if length[owner] else score[row]
+        is_first = length[owner] == 0.0  # scores can be negative, so the 0 is nothing to compare with
+        best_score[owner] = score[row] if is_first else max(best_score[owner], score[row])
         length[owner] += 1.0
-    return best, length
+    return best_score, length
 
 
 def class_vote(track: IntArray, category: IntArray, count: int) -> IntArray:
-    """Each track's most frequent class, the lowest on a tie."""
-    if not len(category) or category.min() == category.max():
-        return np.full(count, category[0] if len(category) else NONE, np.int32)
+    """(count,) each track's most frequent class, the lowest on a tie, from the (rows,) track and class of each row."""
+    if not len(category):
+        return np.full(count, NONE, np.int32)
     lowest = int(category.min())
-    return ints(_most_frequent(track, category - lowest, count, int(category.max()) - lowest + 1) + lowest)
+    classes = int(category.max()) - lowest + 1
+    if classes == 1:
+        return np.full(count, lowest, np.int32)
+    return ints(_most_frequent(track, category - lowest, count, classes) + lowest)
 
 
 @kernel
 def _most_frequent(track: IntArray, category: IntArray, count: int, classes: int) -> IntArray:
-    votes, winner = np.zeros((count, classes), np.int32), np.zeros(count, np.int32)
+    votes = np.zeros((count, classes), np.int32)
+    winner = np.zeros(count, np.int32)
     for row, owner in enumerate(track):
         votes[owner, category[row]] += 1
         lead = votes[owner, category[row]] - votes[owner, winner[owner]]

@@ -11,12 +11,14 @@ from tracktune.core.sequence import Sequence
 from tracktune.trackers.base import SequenceCache
 from tracktune.trackers.params import Params, Role, Stage, param, quantiles
 
-TH_L_DOC = "Score needed by far objects, whose bottom edge is at or above `y_l`."
-TH_H_DOC = "Score needed by near objects, whose bottom edge is at or below `y_h`."
+TH_L_DOC = "Score needed by far objects, whose bottom edge is at or above `y_l`. Raise it to drop more of them."
+TH_H_DOC = "Score needed by near objects, whose bottom edge is at or below `y_h`. Raise it to drop more of them."
 SIGMA_L_DOC = "Score that a detection needs to be used. Raise it to drop false detections."
 
 
 class SelectParams(Params):
+    """The parameters of the select stage, which the built-in trackers inherit."""
+
     nms_t: float | None = param(
         None,
         ge=0,
@@ -39,30 +41,42 @@ class SelectParams(Params):
 
 
 def select(sequence_cache: SequenceCache, params: Params, floor: float | None) -> IntArray:
-    """The detections to link. A benchmark that sweeps a score `floor` puts it in the place of sigma_l."""
+    """(selected,) the numbers of the detections to link, rising.
+
+    Args:
+        sequence_cache: The sequence.
+        params: Those of any tracker. Only `SelectParams` have a say here.
+        floor: The score threshold of a benchmark that sweeps one. It takes the place of `sigma_l`.
+    """
     detections = sequence_cache.sequence.detections
     if isinstance(params, SelectParams) and floor is None:
         floor = params.sigma_l
     chosen = detections.score >= (-np.inf if floor is None else floor)
     if isinstance(params, SelectParams):
-        if (nms_t := params.nms_t) is not None:
-            order = sequence_cache.memo("best first", lambda: ints(np.lexsort((-detections.score, detections.frame))))
-            chosen &= sequence_cache.memo(
-                ("nms", nms_t), lambda: _suppress(detections.frame, detections.box, order, nms_t)
-            )
+        if params.nms_t is not None:
+            chosen &= _nms_survivors(sequence_cache, params.nms_t)
         if len(detections) and (params.th_l is not None or params.th_h is not None):
             chosen &= detections.score >= depth_thresholds(sequence_cache.sequence, params)
     return ints(np.flatnonzero(chosen))
 
 
 def needs_image_size(params: Params) -> bool:
-    return isinstance(params, SelectParams) and params.y_h is None and len({params.th_l, params.th_h} - {None}) == 2
+    """Whether the depth-aware filter has two different thresholds, and must find the middle of the frame for `y_h`."""
+    if not isinstance(params, SelectParams) or params.y_h is not None:
+        return False
+    return params.th_l is not None and params.th_h is not None and params.th_l != params.th_h
 
 
 def depth_thresholds(sequence: Sequence, params: SelectParams) -> FloatArray:
-    """Eq. 1 of Yuan et al. The row that is higher in the image always gets th_l, whichever of the two it is."""
-    given = [threshold for threshold in (params.th_l, params.th_h) if threshold is not None]
-    far, near, bottom = given[0], given[-1], sequence.detections.bottom
+    """(detections,) the score that each needs, by Eq. 1 of Yuan et al.
+
+    If only one of `th_l` and `th_h` is set, it holds everywhere. Of `y_l` and `y_h`, the row that is higher in the
+    image gets `th_l`, whichever of the two it is.
+    """
+    thresholds = [threshold for threshold in (params.th_l, params.th_h) if threshold is not None]
+    far = thresholds[0]
+    near = thresholds[-1]
+    bottom = sequence.detections.bottom
     if far == near:
         return np.full(len(bottom), far)
     y_l = float(bottom.mean()) if params.y_l is None else params.y_l
@@ -71,9 +85,15 @@ def depth_thresholds(sequence: Sequence, params: SelectParams) -> FloatArray:
     return np.where(bottom <= upper, far, np.interp(bottom, (upper, lower), (far, near)))
 
 
+def _nms_survivors(sequence_cache: SequenceCache, nms_t: float) -> BoolArray:
+    detections = sequence_cache.sequence.detections
+    best_first = sequence_cache.memo("best first", lambda: ints(np.lexsort((-detections.score, detections.frame))))
+    return sequence_cache.memo(("nms", nms_t), lambda: _suppress(detections.frame, detections.box, best_first, nms_t))
+
+
 @inner
 def _covered_share(box: Corners, other: Corners) -> float:
-    """Sides count one extra pixel, as in the code behind the published figures."""
+    """The share of `box` that `other` covers. Sides count one extra pixel, as they did for the published results."""
     width = max(0.0, min(box[2], other[2]) - max(box[0], other[0]) + 1.0)
     height = max(0.0, min(box[3], other[3]) - max(box[1], other[1]) + 1.0)
     return width * height / ((box[2] - box[0] + 1.0) * (box[3] - box[1] + 1.0))
@@ -81,16 +101,24 @@ def _covered_share(box: Corners, other: Corners) -> float:
 
 @kernel
 def _suppress(frame: IntArray, box: FloatArray, best_first: IntArray, nms_t: float) -> BoolArray:
-    survives, kept = np.zeros(len(frame), np.bool_), np.empty(len(frame), np.int32)
+    """Whether each box survives: whether no better survivor of its frame covers more than `nms_t` of it.
+
+    `best_first` has the rows frame by frame, and within a frame by falling score.
+    """
+    survives = np.zeros(len(frame), np.bool_)
+    survivors = np.empty(len(frame), np.int32)  # of one frame at a time
     first = wide(0)
     while first < len(frame):
-        end, count = frame_end(frame, first), 0
+        end = frame_end(frame, first)
+        survivor_count = 0
         for row in best_first[first:end]:
-            own, at = corners(box, row), 0
-            while at < count and _covered_share(own, corners(box, kept[at])) <= nms_t:
-                at += 1
-            if at == count:
-                survives[row], kept[count] = True, row
-                count += 1
+            own = corners(box, row)
+            passed = 0
+            while passed < survivor_count and _covered_share(own, corners(box, survivors[passed])) <= nms_t:
+                passed += 1
+            if passed == survivor_count:
+                survives[row] = True
+                survivors[survivor_count] = row
+                survivor_count += 1
         first = end
     return survives

@@ -1,4 +1,4 @@
-"""Re-identification and tracklet-plane matching, after Yuan et al. (2020)."""
+"""Re-identification and tracklet-plane matching, after Yuan et al. (2020). Equations have the paper's numbers."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,15 +7,15 @@ import numpy as np
 
 from tracktune.core.arrays import NONE, AnyArray, IntArray, ranks
 from tracktune.core.assignment import best_partners
-from tracktune.core.overlaps import edge_rows
+from tracktune.core.overlaps import Graph, edge_rows
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Selection, Tracker
 from tracktune.trackers.stages.gaps import END, START, chain
-from tracktune.trackers.stages.keep import finished
+from tracktune.trackers.stages.keep import count_tracks, finished
 from tracktune.trackers.stages.refine import interpolated, smoothed
 from tracktune.trackers.stages.tracklets import Candidates, Similarity, build_tracklets
-from tracktune.trackers.tpm.affinity import tracklet_affinities
+from tracktune.trackers.tpm.affinity import Conflicts, tracklet_affinities
 from tracktune.trackers.tpm.embedding import embeddings, open_embedder
 from tracktune.trackers.tpm.merging import merge_duplicates
 from tracktune.trackers.tpm.params import TpmParams
@@ -23,6 +23,8 @@ from tracktune.trackers.tpm.planes import build_planes
 
 
 class Tpm(Tracker):
+    """Builds tracklets (Eq. 2), puts their ends on planes (Eq. 3-5), and joins them within each plane (Eq. 6)."""
+
     Params = TpmParams
 
     def starting_space(self, sequences: list[Sequence]) -> dict[str, Any]:
@@ -44,23 +46,21 @@ class Tpm(Tracker):
     def link(self, selection: Selection, params: TpmParams) -> Tracks:
         features = embeddings(selection.sequence_cache, params.embedder, params.centring)
         selection, tracklet = _tracklets(selection, features, params)
-        count = int(tracklet.max(initial=NONE)) + 1
         links, conflicts = tracklet_affinities(selection, tracklet, features, params)
         if params.planes:
-            plane = build_planes(links, conflicts, params.lambda_p).reshape(count, 2)
-            end, start = plane[edge_rows(links), END], plane[links.column, START]
-            links = links._replace(value=np.where((end == start) & (end != NONE), links.value, 0.0))
-        track = chain(best_partners(links, count))[tracklet]
+            links = _within_planes(links, conflicts, params.lambda_p)
+        successor = best_partners(links, count_tracks(tracklet))  # Eq. 6
+        track = chain(successor)[tracklet]
 
         if params.tracking_only:
             tracks = finished(selection, track)
-            return replace(tracks, limits={"t_min": np.full(tracks.count, np.inf)})
+            return replace(tracks, limits={"t_min": np.full(tracks.count, np.inf)})  # no t_min drops a track
         if params.merge_iou is not None:
             track = merge_duplicates(selection, track, params.merge_iou)
         detections = selection.sequence.detections
-        return smoothed(
-            interpolated(finished(selection, track), detections, params.interpolate), detections, params.smooth
-        )
+        tracks = finished(selection, track)
+        tracks = interpolated(tracks, detections, params.interpolate)
+        return smoothed(tracks, detections, params.smooth)
 
 
 def _tracklets(selection: Selection, features: AnyArray, params: TpmParams) -> tuple[Selection, IntArray]:
@@ -68,13 +68,32 @@ def _tracklets(selection: Selection, features: AnyArray, params: TpmParams) -> t
     # A box detector's class flickers and is settled by the vote; a given mask keeps its class.
     group = selection.category if selection.sequence.rules.masks else np.zeros(len(selection), np.int32)
     candidates = Candidates(
-        selection.frame, selection.box, group, selection.score > params.th_init, features, selection.index
+        frame=selection.frame,
+        box=selection.box,
+        group=group,
+        may_start=selection.score > params.th_init,
+        features=features,
+        feature_row=selection.index,
     )
     motion_weight, total_weight = params.similarity_weights()
-    tracklet = build_tracklets(
-        candidates, Similarity(motion_weight, params.th_match * total_weight, params.padding, 0.0)
+    similarity = Similarity(
+        motion_weight=motion_weight, floor=params.th_match * total_weight, padding=params.padding, margin=0.0
     )
-    index, score, tracklet = (column[tracklet != NONE] for column in (selection.index, selection.score, tracklet))
+    tracklet = build_tracklets(candidates, similarity)
+
+    linked = tracklet != NONE
+    index = selection.index[linked]
+    tracklet = tracklet[linked]
     # Summed as differences, so that a tracklet whose every score equals the threshold is not lost to rounding.
-    sound = (np.bincount(tracklet, score - params.th_tracklet) >= 0)[tracklet]
-    return Selection(selection.sequence_cache, index[sound]), ranks(tracklet[sound])
+    surplus = np.bincount(tracklet, weights=selection.score[linked] - params.th_tracklet)
+    kept = (surplus >= 0)[tracklet]
+    return Selection(selection.sequence_cache, index[kept]), ranks(tracklet[kept])
+
+
+def _within_planes(links: Graph, conflicts: Conflicts, lambda_p: float) -> Graph:
+    """The links, with a value of 0 for each whose end and start do not get the same plane."""
+    plane = build_planes(links, conflicts, lambda_p).reshape(-1, 2)  # (tracklets, sides)
+    end_plane = plane[edge_rows(links), END]
+    start_plane = plane[links.column, START]
+    together = (end_plane == start_plane) & (end_plane != NONE)
+    return links._replace(value=np.where(together, links.value, 0.0))

@@ -1,97 +1,136 @@
-"""The terms W_i W_j S_tt(T_i, T_j) of Eq. 4-6."""
+"""The terms W_i W_j S_tt(T_i, T_j) of Eq. 4-6: two tracklets' similarity, times the mean score of each.
+
+A node is one side of a tracklet, and has the number 2 * tracklet + side, where the side is START or END.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, AnyArray, FloatArray, IntArray, floats, ints
+from tracktune.core.arrays import AnyArray, FloatArray, IntArray, floats, ints
 from tracktune.core.compiled import kernel
 from tracktune.core.indexing import grouped
 from tracktune.core.overlaps import Graph, edge_rows
 from tracktune.trackers.base import Selection
 from tracktune.trackers.stages.camera import without_shared_motion
 from tracktune.trackers.stages.gaps import END, START, Tolerance, fit_ends, gap_affinities
+from tracktune.trackers.stages.keep import count_tracks
 from tracktune.trackers.stages.tracklets import cosine
 from tracktune.trackers.tpm.params import TpmParams
 
 LEAST_WEIGHT = 0.05
+"""So that even the tracklets with the lowest scores can be joined."""
 
 
 class Conflicts(NamedTuple):
-    """Pairs of ends, or of starts, that could be mistaken for each other. Node 2 * tracklet + side is one of them."""
+    """Pairs of ends, or of starts, that could be mistaken for each other."""
 
     first: IntArray
+    """(pairs,) one node."""
     second: IntArray
+    """(pairs,) the other."""
     value: FloatArray
+    """(pairs,) their term of Eq. 5."""
 
 
 def tracklet_affinities(
     selection: Selection, tracklet: IntArray, features: AnyArray, params: TpmParams
 ) -> tuple[Graph, Conflicts]:
-    """From each tracklet's end to the starts that may follow it (Eq. 4), and between like sides (Eq. 5)."""
-    count = int(tracklet.max(initial=NONE)) + 1
-    box = without_shared_motion(selection.frame, selection.box, tracklet, count) if params.camera else selection.box
-    ends = fit_ends(selection.frame, box, tracklet, count, params.window)
-    looks = _looks(features, selection.index, tracklet, count, params.end_frames)
+    """The terms of Eq. 4 and Eq. 5 that are above 0.
+
+    Args:
+        selection: The detections that are in a tracklet.
+        tracklet: (rows,) each one's tracklet, numbered in the order of birth.
+        features: (detections of the sequence, dimensions) unit vectors.
+        params: The setting.
+
+    Returns:
+        The links from each tracklet to those that may follow it (Eq. 4), and the conflicts between like sides (Eq. 5).
+    """
+    count = count_tracks(tracklet)
+    appearance = _node_features(features, selection.index, tracklet, count, params.end_frames)
     weight = _weights(selection, tracklet)
     motion_weight, total_weight = params.similarity_weights()
 
-    def similarity(first: IntArray, second: IntArray, motion: FloatArray, floor: float) -> FloatArray:
-        alike = (_cosines(looks, first, second) + motion_weight * motion) / total_weight
-        return np.where(alike >= floor, alike * weight[first // 2] * weight[second // 2], 0.0)
+    def terms(first: IntArray, second: IntArray, motion: FloatArray, floor: float) -> FloatArray:
+        """For pairs of nodes with this similarity of motion. 0 where the whole similarity is below the floor."""
+        similarity = (_cosines(appearance, first, second) + motion_weight * motion) / total_weight
+        return np.where(similarity >= floor, similarity * weight[first // 2] * weight[second // 2], 0.0)
 
-    reachable = gap_affinities(ends, Tolerance(params.max_gap, params.spread, params.drift, params.resize))
-    earlier, later = edge_rows(reachable), reachable.column
-    value = similarity(2 * earlier + END, 2 * later + START, reachable.value, params.th_link)
-    if selection.sequence.rules.masks:
+    reachable = _motion_affinities(selection, tracklet, count, params)
+    earlier = edge_rows(reachable)
+    later = reachable.column
+    value = terms(2 * earlier + END, 2 * later + START, motion=reachable.value, floor=params.th_link)
+    if selection.sequence.rules.masks:  # a given mask keeps its class
         category = np.empty(count, np.int32)
         category[tracklet] = selection.category
         value[category[earlier] != category[later]] = 0.0
-    earlier, later, value = earlier[value > 0], later[value > 0], value[value > 0]
-    links = Graph(ints(np.searchsorted(earlier, np.arange(count + 1))), later, value)
+    is_link = value > 0
+    earlier = earlier[is_link]
+    later = later[is_link]
+    links = Graph(starts=ints(np.searchsorted(earlier, np.arange(count + 1))), column=later, value=value[is_link])
 
-    first, second = _rivals(2 * earlier + END, 2 * later + START)
+    first, second = _rivals(end=2 * earlier + END, start=2 * later + START)
     # Rivals lead to the same place, so by their motion they are as alike as can be.
-    value = similarity(first, second, np.ones(len(first)), 0.0)
-    return links, Conflicts(first[value > 0], second[value > 0], value[value > 0])
+    value = terms(first, second, motion=np.ones(len(first)), floor=0.0)
+    is_conflict = value > 0
+    return links, Conflicts(first=first[is_conflict], second=second[is_conflict], value=value[is_conflict])
+
+
+def _motion_affinities(selection: Selection, tracklet: IntArray, count: int, params: TpmParams) -> Graph:
+    box = selection.box
+    if params.camera:
+        box = without_shared_motion(selection.frame, box, tracklet, count)
+    ends = fit_ends(selection.frame, box, tracklet, count, params.window)
+    tolerance = Tolerance(max_gap=params.max_gap, spread=params.spread, drift=params.drift, resize=params.resize)
+    return gap_affinities(ends, tolerance)
 
 
 def _weights(selection: Selection, tracklet: IntArray) -> FloatArray:
-    """Mean scores. Scores that leave 0 to 1 are scaled into it, so that no product flips its sign."""
-    scores = selection.sequence.detections.score
-    low, high = scores.min(initial=0.0), scores.max(initial=1.0)
-    mean = np.bincount(tracklet, selection.score) / np.bincount(tracklet)
+    """(tracklets,) mean scores. Scores that leave 0 to 1 are scaled into it, so that no product flips its sign."""
+    all_scores = selection.sequence.detections.score
+    low = all_scores.min(initial=0.0)
+    high = all_scores.max(initial=1.0)
+    mean = np.bincount(tracklet, weights=selection.score) / np.bincount(tracklet)
     return floats(np.maximum((mean - low) / (high - low), LEAST_WEIGHT))
 
 
 def _rivals(end: IntArray, start: IntArray) -> tuple[IntArray, IntArray]:
-    """Like sides that could link to the same partner. No others can be confused in a matching."""
-    from scipy import sparse
+    """Given the two nodes of each link, the pairs of nodes that share a partner. No others can be confused."""
+    from scipy import sparse  # here, since it is slow to import
 
-    size = int(max(end.max(initial=0), start.max(initial=0))) + 1
-    linked = sparse.coo_array((np.ones(len(end), np.float32), (end, start)), shape=(size, size)).tocsr()
-    pairs = sparse.triu(linked @ linked.T + linked.T @ linked, k=1, format="coo")
+    nodes = int(max(end.max(initial=0), start.max(initial=0))) + 1
+    linked = sparse.coo_array((np.ones(len(end), np.float32), (end, start)), shape=(nodes, nodes)).tocsr()
+    ends_sharing_a_start = linked @ linked.T
+    starts_sharing_an_end = linked.T @ linked
+    pairs = sparse.triu(ends_sharing_a_start + starts_sharing_an_end, k=1, format="coo")
     return ints(pairs.row), ints(pairs.col)
 
 
 @kernel
-def _looks(features: AnyArray, feature_row: IntArray, tracklet: IntArray, count: int, frames: int) -> AnyArray:
-    """(2 * tracklets, dimensions) mean features. The product of two is the mean similarity of their frames."""
+def _node_features(
+    features: AnyArray, feature_row: IntArray, tracklet: IntArray, count: int, end_frames: int
+) -> AnyArray:
+    """(nodes, dimensions) the mean feature of the first, or the last, frames of each tracklet.
+
+    The dot product of two such means is the mean similarity over all pairs of their frames.
+    """
     order, starts = grouped(tracklet, count)
-    looks = np.zeros((2 * count, features.shape[1]), np.float32)
-    for each in range(count):
-        size = min(frames, starts[each + 1] - starts[each])
-        for step in range(size):
-            first, last = feature_row[order[starts[each] + step]], feature_row[order[starts[each + 1] - 1 - step]]
-            for at in range(features.shape[1]):
-                looks[2 * each + START, at] += features[first, at] / size
-                looks[2 * each + END, at] += features[last, at] / size
-    return looks
+    means = np.zeros((2 * count, features.shape[1]), np.float32)
+    for number in range(count):
+        frames = min(end_frames, starts[number + 1] - starts[number])
+        for step in range(frames):
+            from_start = feature_row[order[starts[number] + step]]
+            from_end = feature_row[order[starts[number + 1] - 1 - step]]
+            for dimension in range(features.shape[1]):
+                means[2 * number + START, dimension] += features[from_start, dimension] / frames
+                means[2 * number + END, dimension] += features[from_end, dimension] / frames
+    return means
 
 
 @kernel
-def _cosines(looks: AnyArray, first: IntArray, second: IntArray) -> FloatArray:
-    values = np.empty(len(first), np.float64)
+def _cosines(features: AnyArray, first: IntArray, second: IntArray) -> FloatArray:
+    cosines = np.empty(len(first), np.float64)
     for pair in range(len(first)):
-        values[pair] = cosine(looks, first[pair], second[pair])
-    return values
+        cosines[pair] = cosine(features, first[pair], second[pair])
+    return cosines

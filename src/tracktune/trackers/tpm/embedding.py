@@ -1,6 +1,10 @@
-"""Appearance features: each detection's crop is embedded once, and the result is cached."""
+"""Appearance features: each detection's crop is embedded once, and the result is cached.
+
+OpenCV, ONNX, the masks and the Hugging Face client are imported where they are used, since all are slow to import.
+"""
 
 import functools
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,19 +18,26 @@ from tracktune.core.errors import InputError
 from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.trackers.base import SequenceCache
+from tracktune.trackers.stages.tracklets import no_features
 
 PADDING_BGR = (104, 117, 123)
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+"""The paper's mean colour, which replaces the pixels outside a mask."""
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
 DEFAULT_INPUT = (256, 128)
 """Height and width, for a model that takes any size."""
 HUB_NAME = re.compile(r"(?:hf:)?([\w-][\w.-]*/[\w-][\w.-]*)(?:/(.+\.onnx))?")
+"""Its groups are the repository on Hugging Face and, if one is named, the file in it."""
 
 
 class Embedder(Protocol):
+    """Turns the crop of an object into features, whose cosine says how alike two objects look."""
+
     identity: str
     """Changes whenever the features would."""
 
-    def __call__(self, crop: Image, inside: BoolArray) -> AnyArray: ...
+    def __call__(self, crop: Image, inside: BoolArray) -> AnyArray:
+        """(dimensions,) features of a (height, width, 3) BGR crop. `inside` is its (height, width) mask."""
 
 
 def crops(rows: Rows, frames: Frames) -> Iterator[tuple[int, Image, BoolArray]]:
@@ -35,9 +46,7 @@ def crops(rows: Rows, frames: Frames) -> Iterator[tuple[int, Image, BoolArray]]:
     for row in range(len(rows)):
         image = read(int(rows.frame[row]))
         left, top, width, height = rows.box[row]
-        window = tuple(
-            slice(max(0, round(at)), max(0, round(at + size))) for at, size in ((top, height), (left, width))
-        )
+        window = (_pixel_range(top, height), _pixel_range(left, width))
         crop = image[window].copy()
         inside = np.ones(crop.shape[:2], np.bool_)
         if rows.mask is not None:
@@ -51,10 +60,17 @@ def crops(rows: Rows, frames: Frames) -> Iterator[tuple[int, Image, BoolArray]]:
             yield row, crop, inside
 
 
+def _pixel_range(start: float, size: float) -> slice:
+    return slice(max(0, round(start)), max(0, round(start + size)))
+
+
 class Histogram:
     """Hue, saturation and value inside the mask, for three stripes from top to bottom."""
 
-    STRIPES, BINS = 3, (8, 4, 4)
+    STRIPES = 3
+    BINS = (8, 4, 4)
+    RANGES = (0, 180, 0, 256, 0, 256)
+    """The limits of OpenCV's hue, saturation and value."""
 
     def __init__(self) -> None:
         import cv2
@@ -64,27 +80,35 @@ class Histogram:
     def __call__(self, crop: Image, inside: BoolArray) -> AnyArray:
         import cv2
 
-        colours, mask = cv2.cvtColor(crop, cv2.COLOR_BGR2HSV), np.ascontiguousarray(inside, np.uint8)
+        colours = cv2.cvtColor(crop, cv2.COLOR_BGR2HSV)
+        mask = np.ascontiguousarray(inside, np.uint8)
         counts = np.zeros((self.STRIPES, *self.BINS), np.float32)
         for stripe in range(self.STRIPES):
             rows = slice(len(crop) * stripe // self.STRIPES, len(crop) * (stripe + 1) // self.STRIPES)
             if rows.start < rows.stop:
-                counts[stripe] = cv2.calcHist(
-                    [colours[rows]], [0, 1, 2], mask[rows], self.BINS, (0, 180, 0, 256, 0, 256)
-                )
+                counts[stripe] = cv2.calcHist([colours[rows]], [0, 1, 2], mask[rows], self.BINS, self.RANGES)
         # With square roots, the cosine of two histograms is their Bhattacharyya coefficient.
         return np.sqrt(counts.ravel())
 
 
 def network_input(crop: Image, size: tuple[int, int]) -> AnyArray:
-    """(3, height, width) RGB, normalised as ImageNet models expect."""
+    """A BGR crop as (3, height, width) RGB of this height and width, normalised as ImageNet models expect."""
     import cv2
 
-    rgb = cv2.resize(crop, size[::-1], interpolation=cv2.INTER_LINEAR)[:, :, ::-1] / 255.0
-    return np.ascontiguousarray(((rgb - IMAGENET_MEAN) / IMAGENET_STD).transpose(2, 0, 1), np.float32)
+    height, width = size
+    bgr = cv2.resize(crop, (width, height), interpolation=cv2.INTER_LINEAR)
+    rgb = bgr[:, :, ::-1] / 255.0
+    normalised = (rgb - IMAGENET_MEAN) / IMAGENET_STD
+    return np.ascontiguousarray(normalised.transpose(2, 0, 1), np.float32)
 
 
 class OnnxModel:
+    """A network that turns one image into features, run by OpenCV. Its first output is taken.
+
+    Raises:
+        InputError: The file is no such network.
+    """
+
     def __init__(self, path: Path) -> None:
         import cv2
         import onnx
@@ -94,27 +118,30 @@ class OnnxModel:
         try:
             graph = onnx.load(path, load_external_data=False).graph
             weights = {tensor.name for tensor in graph.initializer}
-            (image,) = (each for each in graph.input if each.name not in weights)
-            batch, *shape = (axis.dim_value for axis in image.type.tensor_type.shape.dim)
-            self._channels_last, self._batch = shape[2] == 3, batch or 1
+            (image,) = (tensor for tensor in graph.input if tensor.name not in weights)
+            batch, *shape = (axis.dim_value for axis in image.type.tensor_type.shape.dim)  # 0 stands for any size
+            self._batch = batch or 1
+            self._channels_last = shape[2] == 3
             height, width = shape[:2] if self._channels_last else shape[1:]
             self._size = (height or DEFAULT_INPUT[0], width or DEFAULT_INPUT[1])
             self._output = graph.output[0].name
             self._network = cv2.dnn.readNetFromONNX(str(path))
-            self(np.zeros((8, 8, 3), np.uint8), np.ones((8, 8), np.bool_))
+            self(np.zeros((8, 8, 3), np.uint8), np.ones((8, 8), np.bool_))  # fail now, and not in a search
         except (DecodeError, ValueError, IndexError, cv2.error) as error:
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"{path}: not an ONNX model that turns one image into features ({cause}).") from None
 
     def __call__(self, crop: Image, inside: BoolArray) -> AnyArray:
         pixels = network_input(crop, self._size)
-        pixels = pixels.transpose(1, 2, 0) if self._channels_last else pixels
-        self._network.setInput(np.repeat(pixels[None], self._batch, axis=0))
+        if self._channels_last:
+            pixels = pixels.transpose(1, 2, 0)
+        self._network.setInput(np.repeat(pixels[None], self._batch, axis=0))  # a fixed batch must be filled
         features = np.asarray(self._network.forward(self._output)).reshape(self._batch, -1)
         return np.array(features[0])
 
 
 def open_embedder(name: str) -> Embedder:
+    """The embedder called `histogram`, or that of an ONNX file or a Hugging Face name. Raises `InputError`."""
     if name == "histogram":
         return Histogram()
     path = Path(name).expanduser()
@@ -124,22 +151,24 @@ def open_embedder(name: str) -> Embedder:
 
 
 @functools.lru_cache(maxsize=4)
-def _load_model(path: Path, changed: int) -> OnnxModel:
+def _load_model(path: Path, changed_at: int) -> OnnxModel:
+    """`changed_at` is only part of the cache's key, so that a file that was replaced is loaded again."""
     return OnnxModel(path)
 
 
 @functools.cache
 def _download(name: str) -> Path:
     """`owner/model`, or `hf:owner/model/path/in/it.onnx`. A mistyped local path must not be sent anywhere."""
-    found = HUB_NAME.fullmatch(name)
-    if found is None or (name.endswith(".onnx") and not name.startswith("hf:")):
+    hub_name = HUB_NAME.fullmatch(name)
+    looks_local = name.endswith(".onnx") and not name.startswith("hf:")
+    if hub_name is None or looks_local:
         raise InputError(f"embedder {name}: no such file. Give histogram, none, an ONNX file or a Hugging Face name.")
-    repository, file = found.groups()
+    repository, file = hub_name.groups()
     return hub_file(repository, [file] if file else ["model.onnx", "onnx/model.onnx"])
 
 
 def hub_file(repository: str, candidates: list[str]) -> Path:
-    """The first of these files that a Hugging Face model has."""
+    """The local copy of the first of these files that a Hugging Face model has. Raises `InputError` if it has none."""
     import huggingface_hub
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
@@ -155,21 +184,30 @@ def hub_file(repository: str, candidates: list[str]) -> Path:
 
 
 def embeddings(sequence_cache: SequenceCache, name: str | None, centring: float) -> AnyArray:
-    """(detections, dimensions) float32 unit vectors; without an embedder, no dimensions."""
+    """(detections, dimensions) float32 unit vectors, or zeros for a detection that is off the image.
+
+    Args:
+        sequence_cache: The sequence.
+        name: The embedder. With None, the features have no dimensions.
+        centring: The share of the sequence's mean feature to remove.
+    """
     if name is None or not len(sequence_cache.sequence.detections):
-        return np.empty((1, 0), np.float32)
+        return no_features()
     features = sequence_cache.memo(("embeddings", name), lambda: _cached(sequence_cache, open_embedder(name)))
     return sequence_cache.memo(("centred", name, centring), lambda: _centred(features, centring))
 
 
 def _centred(features: AnyArray, share: float) -> AnyArray:
     """What all crops have in common, such as the light, tells none of them apart."""
-    centred = (features - np.float32(share) * features.mean(axis=0)) * features.any(axis=1, keepdims=True)
-    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), np.float32(1e-6)))
+    centred = features - np.float32(share) * features.mean(axis=0)
+    centred[~features.any(axis=1)] = 0.0  # a detection without a crop stays like no other
+    length = np.linalg.norm(centred, axis=1, keepdims=True)
+    return np.asarray(centred / np.maximum(length, np.float32(1e-6)))
 
 
 def _cached(sequence_cache: SequenceCache, embedder: Embedder) -> AnyArray:
-    rows, frames = sequence_cache.sequence.detections, sequence_cache.sequence.pixels()
+    rows = sequence_cache.sequence.detections
+    frames = sequence_cache.sequence.pixels()
     key = f"embeddings-{digest(rows.digest(), frames.digest, embedder.identity, digest_source('trackers/tpm'))}"
     with sequence_cache.disk.lock(key):
         saved = sequence_cache.disk.load(key) or {}
@@ -183,7 +221,8 @@ def _embed(rows: Rows, frames: Frames, embedder: Embedder) -> AnyArray:
     features = np.empty((len(rows), 0), np.float32)
     for row, crop, inside in crops(rows, frames):
         feature = np.nan_to_num(embedder(crop, inside))
-        if not features.size:
-            features = np.zeros((len(rows), -(-len(feature) // 4) * 4), np.float32)
+        if not features.size:  # the first crop tells the number of dimensions
+            dimensions = 4 * math.ceil(len(feature) / 4)  # `cosine` takes four at a time
+            features = np.zeros((len(rows), dimensions), np.float32)
         features[row, : len(feature)] = feature / max(float(np.linalg.norm(feature)), 1e-12)
     return features

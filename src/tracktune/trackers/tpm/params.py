@@ -2,12 +2,15 @@
 
 from tracktune.trackers.params import Role, Stage, param, quantiles
 from tracktune.trackers.stages.camera import CAMERA_DOC
+from tracktune.trackers.stages.gaps import DRIFT_DOC, MAX_GAP_DOC, SPREAD_DOC, WINDOW_DOC
 from tracktune.trackers.stages.keep import T_MIN_DOC
 from tracktune.trackers.stages.refine import INTERPOLATE_DOC, SMOOTH_DOC
 from tracktune.trackers.stages.select import SIGMA_L_DOC, TH_H_DOC, TH_L_DOC, SelectParams
 
 
 class TpmParams(SelectParams):
+    """The parameters of `tpm`. docs/trackers.md says which of them are not from the paper."""
+
     th_l: float | None = param(0.3, role=Role.SCORE_THRESHOLD, stage=Stage.SELECT, search=quantiles(3), doc=TH_L_DOC)
     th_h: float | None = param(0.45, role=Role.SCORE_THRESHOLD, stage=Stage.SELECT, search=quantiles(3), doc=TH_H_DOC)
     sigma_l: float | None = param(None, role=Role.SCORE_FLOOR, stage=Stage.SELECT, doc=SIGMA_L_DOC)  # type: ignore[assignment]
@@ -15,49 +18,77 @@ class TpmParams(SelectParams):
         "histogram",
         role=Role.MODEL_FILE,
         variant=True,
-        doc="`histogram`, an ONNX file, a Hugging Face name, or `none` to link on motion alone.",
+        doc="Appearance model: `histogram`, an ONNX file, a Hugging Face name, or `none` to link on motion alone.",
     )
     centring: float = param(
-        0.5, ge=0, le=1, doc="Ours. Share of the sequence's mean feature to remove. Raise it where all look alike."
+        0.5, ge=0, le=1, doc="Share of the sequence's mean feature to remove. Raise it where all objects look alike."
     )
-    lambda_s: float = param(0.5, ge=0, search=[0.25, 0.5, 1.0], doc="Weight of motion against appearance (Eq. 2).")
+    lambda_s: float = param(
+        0.5,
+        ge=0,
+        search=[0.25, 0.5, 1.0],
+        doc="Weight of motion against appearance (Eq. 2). Raise it to rely less on appearance.",
+    )
     th_init: float = param(
         0.4,
         role=Role.SCORE_THRESHOLD,
         search=quantiles(3),
-        doc="Score that a candidate must exceed to start a tracklet.",
+        doc="Score that a detection must exceed to start a tracklet. Raise it for fewer false starts.",
     )
     th_tracklet: float = param(
-        0.4, role=Role.SCORE_THRESHOLD, search=quantiles(3), doc="Mean score that a tracklet needs."
+        0.4,
+        role=Role.SCORE_THRESHOLD,
+        search=quantiles(3),
+        doc="Mean score that a tracklet needs. Raise it to drop false tracklets.",
     )
     th_match: float = param(
-        0.5, ge=0, le=1, search=[0.2, 0.35, 0.5], doc="Ours. Share of the highest possible Eq. 2 that links two frames."
+        0.5,
+        ge=0,
+        le=1,
+        search=[0.2, 0.35, 0.5],
+        doc="Similarity (Eq. 2, scaled to 1) needed to continue a tracklet. Raise it for shorter, surer tracklets.",
     )
     padding: float = param(
-        0.2, ge=0, le=10, doc="Ours. Share of its size by which a box grows on each side for the motion term of Eq. 2."
+        0.2,
+        ge=0,
+        le=10,
+        doc="Share of its size added to each side of a box for the overlap in Eq. 2. Raise it for fast objects.",
     )
     th_link: float = param(
-        0.5, ge=0, le=1, search=[0.3, 0.45, 0.6], doc="Ours. Similarity below which two tracklets count as unrelated."
+        0.5,
+        ge=0,
+        le=1,
+        search=[0.3, 0.45, 0.6],
+        doc="Similarity that two tracklets need to be joined. Raise it for fewer, surer joins.",
     )
-    max_gap: int = param(30, ge=0, le=1000, search=[15, 45], doc="Ours. Longest gap, in frames, between tracklets.")
-    spread: float = param(0.5, gt=0, doc="Ours. Usual error of a predicted position, in object sizes.")
-    drift: float = param(0.03, ge=0, doc="Ours. Growth of `spread` with each frame of a gap.")
-    resize: float = param(0.5, gt=0, doc="Ours. Usual change of log height across a gap. Occlusion shrinks masks.")
-    camera: bool = param(True, doc=f"Ours. {CAMERA_DOC}")
-    window: int = param(10, ge=1, doc="Ours. Boxes from which a tracklet's velocity is taken.")
-    end_frames: int = param(3, ge=1, doc="Frames at each end of a tracklet that stand for its appearance.")
-    lambda_p: float = param(0.1, ge=0, doc="Cost of a plane (Eq. 3); the value is ours. Raise it for fewer planes.")
-    planes: bool = param(True, doc="`false` is an ablation, not the paper's method: one assignment over all tracklets.")
+    max_gap: int = param(30, ge=0, le=1000, search=[15, 45], doc=MAX_GAP_DOC)
+    spread: float = param(0.5, gt=0, doc=SPREAD_DOC)
+    drift: float = param(0.03, ge=0, doc=DRIFT_DOC)
+    resize: float = param(
+        0.5, gt=0, doc="Usual change of log height across a gap. Raise it where occlusion shrinks boxes or masks."
+    )
+    camera: bool = param(True, doc=CAMERA_DOC)
+    window: int = param(10, ge=1, doc=WINDOW_DOC)
+    end_frames: int = param(
+        3, ge=1, doc="Frames at each end of a tracklet that stand for its appearance. Raise it to even out bad crops."
+    )
+    lambda_p: float = param(0.1, ge=0, doc="Cost of a plane (Eq. 3). Raise it for fewer planes.")
+    planes: bool = param(True, doc="Join tracklets only within a plane. `false` makes one assignment over all of them.")
     tracking_only: bool = param(
         False, variant=True, doc="Output only the given masks or boxes: turns the next four options off."
     )
     interpolate: int | None = param(None, role=Role.GAP_FILL, ge=0, doc=INTERPOLATE_DOC)
     merge_iou: float | None = param(
-        None, gt=0, le=1, doc="Merges tracks whose boxes overlap this much, on average, on the frames that they share."
+        None,
+        gt=0,
+        le=1,
+        doc="Mean overlap, on the frames that they share, at which two tracks are merged. Raise it to merge fewer.",
     )
     smooth: int | None = param(None, ge=0, le=100, doc=SMOOTH_DOC)
-    t_min: int = param(1, ge=1, stage=Stage.KEEP, search=[1, 3, 5, 10], doc=f"Deleting. {T_MIN_DOC}")
+    t_min: int = param(1, ge=1, stage=Stage.KEEP, search=[1, 3, 5, 10], doc=T_MIN_DOC)
 
     def similarity_weights(self) -> tuple[float, float]:
-        """The weight of motion, and the sum of both weights."""
-        return (1.0, 1.0) if self.embedder is None else (self.lambda_s, 1.0 + self.lambda_s)
+        """The weight of motion in Eq. 2, and the sum of both weights, which is the highest possible similarity."""
+        if self.embedder is None:
+            return 1.0, 1.0
+        return self.lambda_s, 1.0 + self.lambda_s

@@ -1,75 +1,75 @@
-"""V-IOU's linking. Compiled code cannot call OpenCV, so it stops where a visual step is missing and resumes there."""
+"""V-IOU's linking, as a state machine that can pause. docs/viou.md has a worked example.
 
-from typing import NamedTuple
+The method is section 2 of Bochinski, Senst and Sikora, "Extending IOU Based Multi-Object Tracking by Visual
+Information" (AVSS 2018). A track is in one of four states:
+
+    detected  its last box is a detection            in `State.running`, with 0 steps
+    followed  its last box is a visual one           in `State.running`, with 1 to ttl - 1 steps
+    waiting   only a backward path can continue it   in `State.waiting`, with 1 to ttl steps
+    ended     nothing can continue it                in neither list
+
+Each frame has two passes. The forward pass matches the running tracks' last boxes to the frame's detections, as the
+IOU tracker does. A track without a match takes a step along the forward path of its last detection:
+
+    detected or followed -> detected   a detection matches
+    detected or followed -> followed   none does, and the step succeeds
+    detected or followed -> waiting    none does, and the step succeeds but is the ttl-th
+    followed             -> waiting    none does, and the step fails
+    detected             -> ended      none does, and the step fails, or ttl is 0
+
+The backward pass takes each detection that is left over, in file order, back along its path for up to ttl steps:
+
+    waiting -> detected   a step overlaps the track's visual box of the same frame by sigma_iou
+    (new)   -> detected   no step does, so the detection starts a track
+    waiting -> ended      its last visual box is more than ttl frames old
+
+Pausing. Compiled code cannot call OpenCV. So where a step is not known yet, `_advance` returns the number of its path;
+the caller computes the step and calls again. That gives the result of a run that never paused, because:
+
+- The forward pass changes nothing until it has all its steps, so it can start again. FORWARD_DONE then keeps it from
+  running twice.
+- The backward pass skips the rows that have a track. For the others it changes nothing until it has decided, except
+  to end the tracks that are out of reach, which doing twice does not alter.
+"""
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, wide
+from tracktune.core.arrays import NONE, wide
 from tracktune.core.assignment import Solver, new_solver
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.indexing import counting, frame_end
 from tracktune.core.nearby import Corners, index_boxes, nearby
 from tracktune.core.overlaps import Graph, add_overlaps, corners, iou
-from tracktune.trackers.base import Selection
 from tracktune.trackers.iou import associate
-
-FORWARD, BACKWARD = 0, 1
-FRAME, FIRST_ROW, ASSOCIATED, RUNNING, WAITING, TRACKS = range(6)
-
-
-class Paths(NamedTuple):
-    """Path 2 * detection + direction is the visual tracker's boxes from that detection, one for each step."""
-
-    known: IntArray
-    """Steps computed so far."""
-    failed: BoolArray
-    """Whether the step after those failed."""
-    offset: IntArray
-    boxes: FloatArray
-
-
-class Setting(NamedTuple):
-    frame: IntArray
-    box: FloatArray
-    detection: IntArray
-    sigma_iou: float
-    hungarian: bool
-    ttl: int
-
-
-class State(NamedTuple):
-    """Tracks are known by the row of their latest detection."""
-
-    cursor: IntArray
-    track: IntArray
-    previous: IntArray
-    """The track's detection before this one."""
-    forward: IntArray
-    """How many of the boxes between the two come from tracking forwards."""
-    steps: IntArray
-    """Visual boxes since this detection."""
-    born: IntArray
-    """The frame on which the track began."""
-    running: IntArray
-    """Oldest first."""
-    waiting: IntArray
+from tracktune.trackers.viou.state import (
+    BACKWARD,
+    FIRST_ROW,
+    FORWARD,
+    FORWARD_DONE,
+    FRAME,
+    RUNNING_COUNT,
+    TRACK_COUNT,
+    WAITING_COUNT,
+    Paths,
+    Setting,
+    State,
+)
 
 
 class Run:
     """One setting's progress through a sequence."""
 
-    def __init__(self, selection: Selection, sigma_iou: float, hungarian: bool, ttl: int) -> None:
-        self.setting = Setting(selection.frame, selection.box, selection.index, sigma_iou, hungarian, ttl)
-        track, previous, forward, steps, born, running, waiting = np.empty((7, len(selection)), np.int32)
-        track[:], previous[:], steps[:] = NONE, NONE, 0
-        self.state = State(np.zeros(6, np.int32), track, previous, forward, steps, born, running, waiting)
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.state = State.at_start(len(setting.frame))
 
     @property
     def frame(self) -> int:
-        return int(self.state.cursor[FRAME])
+        """The frame on which the run is paused."""
+        return int(self.state.progress[FRAME])
 
     def advance(self, paths: Paths) -> int:
-        """Link on, and return the path whose next step is missing, or NONE at the end."""
+        """Link as far as these paths allow. Returns the path whose next step is missing, or NONE at the end."""
         return _advance(self.setting, self.state, paths)
 
 
@@ -80,128 +80,174 @@ def _visual_box(paths: Paths, path: int, step: int) -> Corners:
 
 @inner
 def _is_missing(paths: Paths, path: int, step: int) -> bool:
+    """Whether a step has yet to be computed. One that is known to fail is not missing."""
     return bool(paths.known[path] < step and not paths.failed[path])
 
 
 @inner
-def _extend(state: State, last: int, row: int, forward: int) -> None:
-    state.track[row], state.born[row] = state.track[last], state.born[last]
-    state.previous[row], state.forward[row] = last, forward
+def _continue_track(state: State, last: int, row: int, forward_steps: int) -> None:
+    """Make `row` the detection that follows `last` in its track."""
+    state.track[row] = state.track[last]
+    state.born[row] = state.born[last]
+    state.previous[row] = last
+    state.forward[row] = forward_steps
 
 
 @kernel
-def _measure(setting: Setting, state: State, paths: Paths, span: tuple[int, int], overlaps: Graph) -> None:
-    """Overlaps of the running tracks' last boxes with the frame's detections, which count from 0 here."""
-    boxes = setting.box[span[0] : span[1]]
-    whole, index = (wide(0), len(boxes)), index_boxes(boxes, len(boxes))
-    for at, last in enumerate(state.running[: state.cursor[RUNNING]]):
-        path, step = 2 * setting.detection[last] + FORWARD, wide(state.steps[last])
-        box = _visual_box(paths, path, step) if step else corners(setting.box, wide(last))
-        near = index.found[: nearby(box, whole, index)]
-        overlaps.starts[at + 1] = add_overlaps(box, boxes, near, setting.sigma_iou, overlaps, wide(overlaps.starts[at]))
+def _measure_overlaps(setting: Setting, state: State, paths: Paths, first: int, end: int) -> Graph:
+    """From each place in the running list to the rows first:end that overlap enough, which count from 0 here."""
+    running = state.running[: state.progress[RUNNING_COUNT]]
+    boxes = setting.box[first:end]
+    index = index_boxes(boxes, len(boxes))
+    most_edges = len(running) * len(boxes)
+    overlaps = Graph(
+        starts=np.zeros(len(running) + 1, np.int32),
+        column=np.empty(most_edges, np.int32),
+        value=np.empty(most_edges, np.float64),
+    )
+    for place, last in enumerate(running):
+        path = 2 * setting.detection[last] + FORWARD
+        steps = wide(state.steps[last])
+        last_box = _visual_box(paths, path, steps) if steps else corners(setting.box, wide(last))
+        near_count = nearby(last_box, (wide(0), len(boxes)), index)
+        near = index.found[:near_count]
+        first_edge = wide(overlaps.starts[place])
+        overlaps.starts[place + 1] = add_overlaps(last_box, boxes, near, setting.sigma_iou, overlaps, first_edge)
+    return overlaps
 
 
 @inner
 def _track_forward(setting: Setting, state: State, paths: Paths, first: int, overlaps: Graph, solver: Solver) -> int:
-    running = state.running[: state.cursor[RUNNING]]
-    # Nothing changes until every step is at hand, so that the frame can simply start again.
-    for at, last in enumerate(running):
+    """Move each running track on, by its match in `solver` or by a step. Returns a path to pause for, or NONE."""
+    running = state.running[: state.progress[RUNNING_COUNT]]
+    for place, last in enumerate(running):
         path = 2 * setting.detection[last] + FORWARD
-        if solver.chosen[at] == NONE and setting.ttl and _is_missing(paths, path, state.steps[last] + 1):
+        if solver.chosen[place] == NONE and setting.ttl > 0 and _is_missing(paths, path, state.steps[last] + 1):
             return int(path)
-    count = 0
-    for at, last in enumerate(running):
-        if solver.chosen[at] != NONE:
-            running[count] = first + overlaps.column[solver.chosen[at]]
-            _extend(state, last, wide(running[count]), wide(state.steps[last]))
-            count += 1
+
+    still_running = 0
+    for place, last in enumerate(running):  # the list is rewritten in place, never ahead of where it is read
+        match = solver.chosen[place]
+        if match != NONE:  # -> detected
+            row = first + overlaps.column[match]
+            _continue_track(state, last, row, wide(state.steps[last]))
+            running[still_running] = row
+            still_running += 1
             continue
-        followed = setting.ttl > 0 and paths.known[2 * setting.detection[last] + FORWARD] > state.steps[last]
-        state.steps[last] += followed
-        if followed and state.steps[last] < setting.ttl:
-            running[count] = last
-            count += 1
-        elif state.steps[last]:
-            state.waiting[state.cursor[WAITING]] = last
-            state.cursor[WAITING] += 1
-    state.cursor[RUNNING] = count
+        path = 2 * setting.detection[last] + FORWARD
+        step_succeeds = setting.ttl > 0 and paths.known[path] > state.steps[last]
+        if step_succeeds:
+            state.steps[last] += 1
+        if step_succeeds and state.steps[last] < setting.ttl:  # -> followed
+            running[still_running] = last
+            still_running += 1
+        elif state.steps[last] > 0:  # -> waiting. Without a visual box no backward path could meet it, so it ends.
+            state.waiting[state.progress[WAITING_COUNT]] = last
+            state.progress[WAITING_COUNT] += 1
+    state.progress[RUNNING_COUNT] = still_running
     return NONE
 
 
 @inner
-def _drop_out_of_reach(setting: Setting, state: State) -> int:
-    """Forget the waiting tracks that no backward path can meet, and return how many steps back one can be met."""
-    frame, count, reach = state.cursor[FRAME], 0, 0
-    for last in state.waiting[: state.cursor[WAITING]]:
-        if setting.frame[last] + state.steps[last] >= frame - setting.ttl:
-            state.waiting[count] = last
-            count += 1
-            reach = max(reach, min(setting.ttl, frame - setting.frame[last] - 1))
-    state.cursor[WAITING] = count
-    return reach
+def _end_out_of_reach(setting: Setting, state: State) -> int:
+    """End the waiting tracks that no backward path can meet. Returns the most steps back at which one can be met."""
+    frame = state.progress[FRAME]
+    still_waiting = 0
+    most_steps = 0
+    for last in state.waiting[: state.progress[WAITING_COUNT]]:
+        last_visual_frame = setting.frame[last] + state.steps[last]
+        if last_visual_frame >= frame - setting.ttl:
+            state.waiting[still_waiting] = last
+            still_waiting += 1
+            gap = frame - setting.frame[last] - 1
+            most_steps = max(most_steps, min(setting.ttl, gap))
+    state.progress[WAITING_COUNT] = still_waiting
+    return most_steps
 
 
 @inner
 def _longest_met(setting: Setting, state: State, paths: Paths, box: Corners, frame: int) -> int:
-    """The place in the waiting list of the longest track whose visual box on this frame overlaps enough."""
-    best, longest = NONE, 0
-    for at, last in enumerate(state.waiting[: state.cursor[WAITING]]):
-        step, length = frame - setting.frame[last], setting.frame[last] + state.steps[last] - state.born[last] + 1
-        if 1 <= step <= state.steps[last] and length > longest:
-            overlap = iou(box, _visual_box(paths, 2 * setting.detection[last] + FORWARD, step))
-            if overlap >= setting.sigma_iou:
-                best, longest = at, length
-    return best
+    """The place in the waiting list of the longest track whose visual box on this frame overlaps enough, or NONE.
+
+    Visual boxes count towards the length. On a tie, the track that has waited longest wins.
+    """
+    best_place = NONE
+    best_length = 0
+    for place, last in enumerate(state.waiting[: state.progress[WAITING_COUNT]]):
+        step = frame - setting.frame[last]
+        length = setting.frame[last] + state.steps[last] - state.born[last] + 1
+        if 1 <= step <= state.steps[last] and length > best_length:
+            path = 2 * setting.detection[last] + FORWARD
+            if iou(box, _visual_box(paths, path, step)) >= setting.sigma_iou:
+                best_place = place
+                best_length = length
+    return best_place
+
+
+@inner
+def _add_to_running(state: State, row: int) -> None:
+    """The list stays in the order of birth, so a track that has waited goes back to its old place."""
+    place = state.progress[RUNNING_COUNT]
+    while place > 0 and state.track[state.running[place - 1]] > state.track[row]:
+        state.running[place] = state.running[place - 1]
+        place -= 1
+    state.running[place] = row
+    state.progress[RUNNING_COUNT] += 1
 
 
 @inner
 def _track_backward(setting: Setting, state: State, paths: Paths, row: int) -> int:
-    """Merge an unmatched detection with a waiting track, or start a track from it."""
-    path, frame = 2 * setting.detection[row] + BACKWARD, setting.frame[row]
-    for step in range(1, _drop_out_of_reach(setting, state) + 1):
+    """Join an unmatched detection to a waiting track, or start a track. Returns a path to pause for, or NONE."""
+    path = 2 * setting.detection[row] + BACKWARD
+    most_steps = _end_out_of_reach(setting, state)  # 0 if nothing waits: no pixels are needed then
+    for step in range(1, most_steps + 1):
         if _is_missing(paths, path, step):
             return int(path)
-        if paths.known[path] < step:
+        if paths.known[path] < step:  # the visual tracker has lost the object
             break
-        met = _longest_met(setting, state, paths, _visual_box(paths, path, step), frame - step)
-        if met != NONE:
+        step_frame = setting.frame[row] - step
+        met = _longest_met(setting, state, paths, _visual_box(paths, path, step), step_frame)
+        if met != NONE:  # waiting -> detected
             last = state.waiting[met]
-            _extend(state, last, row, frame - step - setting.frame[last])
-            state.cursor[WAITING] -= 1
-            for at in range(met, state.cursor[WAITING]):
-                state.waiting[at] = state.waiting[at + 1]
+            _continue_track(state, last, row, step_frame - setting.frame[last])
+            state.progress[WAITING_COUNT] -= 1
+            for place in range(met, state.progress[WAITING_COUNT]):
+                state.waiting[place] = state.waiting[place + 1]
             break
-    if state.track[row] == NONE:
-        state.track[row], state.born[row] = state.cursor[TRACKS], frame
-        state.cursor[TRACKS] += 1
-    at = state.cursor[RUNNING]
-    while at > 0 and state.track[state.running[at - 1]] > state.track[row]:
-        state.running[at] = state.running[at - 1]
-        at -= 1
-    state.running[at] = row
-    state.cursor[RUNNING] += 1
+    if state.track[row] == NONE:  # (new) -> detected
+        state.track[row] = state.progress[TRACK_COUNT]
+        state.born[row] = setting.frame[row]
+        state.progress[TRACK_COUNT] += 1
+    _add_to_running(state, row)
     return NONE
 
 
 @kernel
 def _advance(setting: Setting, state: State, paths: Paths) -> int:
-    cursor = state.cursor
-    while cursor[FIRST_ROW] < len(setting.frame):
-        first = wide(cursor[FIRST_ROW])
-        end = frame_end(setting.frame, first) if setting.frame[first] == cursor[FRAME] else first
-        if not cursor[ASSOCIATED] and cursor[RUNNING]:
-            running, edges = wide(cursor[RUNNING]), cursor[RUNNING] * (end - first)
-            overlaps = Graph(np.zeros(running + 1, np.int32), np.empty(edges, np.int32), np.empty(edges, np.float64))
-            solver = new_solver(running, end - first)
-            _measure(setting, state, paths, (first, end), overlaps)
-            associate(counting(running), overlaps, setting.sigma_iou, setting.hungarian, solver)
-            missing = _track_forward(setting, state, paths, first, overlaps, solver)
-            if missing != NONE:
-                return missing
-        cursor[ASSOCIATED] = True
+    """Run both passes on each frame, empty ones too, from where the state stands to the last detection."""
+    progress = state.progress
+    while progress[FIRST_ROW] < len(setting.frame):
+        first = wide(progress[FIRST_ROW])
+        has_detections = setting.frame[first] == progress[FRAME]
+        end = frame_end(setting.frame, first) if has_detections else first
+
+        running_count = wide(progress[RUNNING_COUNT])
+        if running_count > 0 and not progress[FORWARD_DONE]:
+            overlaps = _measure_overlaps(setting, state, paths, first, end)
+            solver = new_solver(running_count, end - first)
+            associate(counting(running_count), overlaps, setting.sigma_iou, setting.hungarian, solver)
+            missing_path = _track_forward(setting, state, paths, first, overlaps, solver)
+            if missing_path != NONE:
+                return missing_path
+        progress[FORWARD_DONE] = 1
+
         for row in range(first, end):
-            missing = _track_backward(setting, state, paths, row) if state.track[row] == NONE else NONE
-            if missing != NONE:
-                return missing
-        cursor[FRAME], cursor[FIRST_ROW], cursor[ASSOCIATED] = cursor[FRAME] + 1, end, False
+            if state.track[row] == NONE:
+                missing_path = _track_backward(setting, state, paths, row)
+                if missing_path != NONE:
+                    return missing_path
+
+        progress[FRAME] += 1
+        progress[FIRST_ROW] = end
+        progress[FORWARD_DONE] = 0
     return NONE

@@ -15,13 +15,15 @@ FACTORIES = {
     "csrt": "TrackerCSRT_create",
 }
 Box = tuple[float, float, float, float]
+"""Left, top, width, height."""
 
 
 @functools.cache
 def _opencv() -> Any:
-    import cv2
+    import cv2  # here, since it is slow to import
 
-    if not all(hasattr(getattr(cv2, "legacy", None), factory) for factory in FACTORIES.values()):
+    legacy = getattr(cv2, "legacy", None)
+    if not all(hasattr(legacy, factory) for factory in FACTORIES.values()):
         raise InputError(
             "This OpenCV build lacks the visual trackers that viou needs; another package has probably replaced it. "
             "Run: pip uninstall -y opencv-python opencv-python-headless && "
@@ -31,32 +33,44 @@ def _opencv() -> Any:
 
 
 def opencv_build() -> str:
+    """The version of OpenCV, which visual boxes depend on. Raises `InputError` if it has no visual trackers."""
     return f"OpenCV {_opencv().__version__}"
 
 
+def _clipped(position: float, pixels: int) -> float:
+    return min(max(float(position), 0.0), pixels - 1.0)
+
+
 class Follower:
-    """Follows one box through the images that it is shown."""
+    """Follows one box through the images that it is shown. A box that OpenCV cannot follow is lost at once."""
 
     def __init__(self, visual: VisualName, image: Image, box: FloatArray) -> None:
-        self._cv2, self._shape = _opencv(), image.shape
-        height, width = image.shape[:2]
-        left, right = (min(max(float(x), 0.0), width - 1.0) for x in (box[0], box[0] + box[2]))
-        top, bottom = (min(max(float(y), 0.0), height - 1.0) for y in (box[1], box[1] + box[3]))
+        self._cv2 = _opencv()
+        self._shape = image.shape
         self._tracker = getattr(self._cv2.legacy, FACTORIES[visual])()
+        self._started = self._start(image, box)
+
+    def _start(self, image: Image, box: FloatArray) -> bool:
+        image_height, image_width = image.shape[:2]
+        left = _clipped(box[0], image_width)
+        top = _clipped(box[1], image_height)
+        width = _clipped(box[0] + box[2], image_width) - left
+        height = _clipped(box[1] + box[3], image_height) - top
+        if width < 1 or height < 1:
+            return False
         try:
-            self._alive = min(right - left, bottom - top) >= 1 and self._tracker.init(
-                image, (left, top, right - left, bottom - top)
-            )
+            return bool(self._tracker.init(image, (left, top, width, height)))
         except self._cv2.error:  # how OpenCV declines a box that is too small for it
-            self._alive = False
+            return False
 
     def step(self, image: Image) -> Box | None:
         """The box in the next image, or None if the object is lost."""
-        if not self._alive or image.shape != self._shape:
+        if not self._started or image.shape != self._shape:
             return None
         try:
-            found, (left, top, width, height) = self._tracker.update(image)
+            succeeded, (left, top, width, height) = self._tracker.update(image)
         except self._cv2.error:
             return None
-        sound = found and width > 0 and height > 0 and math.isfinite(left + top + width + height)
-        return (left, top, width, height) if sound else None
+        if succeeded and width > 0 and height > 0 and math.isfinite(left + top + width + height):
+            return left, top, width, height
+        return None
