@@ -26,13 +26,13 @@ def scene():
     return scene
 
 
-def figures(data="data", **options):
+def metrics(data="data", **options):
     return tracktune.evaluate(tracktune.Data(data, **options), config=CONFIG).metrics
 
 
 @pytest.fixture
 def clean(scene):
-    return figures()
+    return metrics()
 
 
 def each_line(change):
@@ -61,11 +61,11 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_any_spelling_gives_the_clean_figures(scene, clean, spelling):
+def test_any_spelling_gives_the_clean_metrics(scene, clean, spelling):
     results = scenes.write_rows(Path("results/a.txt"), naive.track_iou(scene.detections, sigma_iou=0.3)[:, :CLASS])
     for path in (TRUTH, DETECTIONS, results):
         path.write_text(SPELLINGS[spelling](path.read_text()), newline="")
-    assert_same_figures(figures(), clean)
+    assert_same_figures(metrics(), clean)
     assert_same_figures(tracktune.evaluate("data", "results").metrics, clean)
 
 
@@ -73,16 +73,16 @@ def test_any_spelling_gives_the_clean_figures(scene, clean, spelling):
 @pytest.mark.parametrize("write", [scenes.write_visdrone, scenes.write_detrac])
 def test_the_other_formats_read_them_too(write, spelling):
     data = write("other", "MVI_1", scenes.crowd(7, classes=(1,)))
-    before = figures(data)
+    before = metrics(data)
     for path in data.rglob("*.txt"):
         path.write_text(SPELLINGS[spelling](path.read_text()), newline="")
-    assert_same_figures(figures(data), before)
+    assert_same_figures(metrics(data), before)
 
 
 @pytest.mark.parametrize("tail", [(), (1, -1, -1, -1), (1, 4.2, -7.5, 0), (1, 3, 12, 0), (-1, 1, 1), (0.9, 1, 1)])
 def test_truth_without_classes_or_with_another_flag_is_scored(scene, clean, tail):
     scenes.write_rows(TRUTH, np.hstack([scene.truth[:, :SCORE], np.tile(tail, (len(scene.truth), 1))]))
-    assert_same_figures(figures(), clean)
+    assert_same_figures(metrics(), clean)
 
 
 def test_truth_of_other_classes(scene, clean, refused, cli):
@@ -95,10 +95,10 @@ def test_truth_of_other_classes(scene, clean, refused, cli):
 def test_detections_of_several_classes(scene, clean, refused, cli):
     cars = scene.detections + np.array([0, 0, 500, 0, 0, 0, 0, 2])
     scenes.write_rows(DETECTIONS, np.vstack([scene.detections, cars]))
-    assert_same_figures(figures(), clean)
+    assert_same_figures(metrics(), clean)
     scenes.write_rows(DETECTIONS, np.vstack([scene.detections, cars]) - np.eye(8)[CLASS])
     assert "has classes 0, 2 in column 8" in refused(*EVAL)
-    assert_same_figures(figures(classes=(0, 1)), clean)
+    assert_same_figures(metrics(classes=(0, 1)), clean)
     cli("search", scenes.write_spec("data"), "--class", 0, "--class", 1)
     cli("export", "test", "-o", "best.yaml")
     assert "tuned for class 0, 1" in cli("track", "best.yaml", "data", "--format", "mot15", "-o", "results").err
@@ -126,7 +126,7 @@ def test_frames_that_count_from_0(scene, clean, refused, cli):
     assert "may be one frame apart. If they are, give --frame-offset 1" in refused(*EVAL)
     assert_same_figures(cli(*EVAL, "--frame-offset", 1, "--json").json["metrics"], clean)
     scenes.write_rows(TRUTH, scene.truth - np.eye(9)[FRAME])
-    assert_same_figures(figures(), clean)
+    assert_same_figures(metrics(), clean)
     tracktune.track(CONFIG, "data", "results")
     assert_same_figures(tracktune.evaluate("data", "results").metrics, clean)
 
@@ -144,7 +144,7 @@ def test_one_sequence_folder_without_seqinfo_and_with_litter(scene, clean, refus
     for litter in ("mot/.DS_Store", "mot/a/gt/._gt.txt", "data/gt/._a.txt", "data/det/.DS_Store"):
         Path(litter).write_bytes(b"\x00\x05\x16\x07\xff")
     for data in ("mot", "mot/a", "data"):
-        assert_same_figures(figures(data), clean)
+        assert_same_figures(metrics(data), clean)
     assert "image size is not known" in refused("search", scenes.write_spec("mot", {"th_l": 0.1, "th_h": 0.5}))
 
 
@@ -190,7 +190,7 @@ def test_unconfirmed_results_and_boxes_without_area_are_left_out_with_a_count(sc
 def test_very_large_ids_stay_distinct(scene, clean, base):
     rows = (line.split(",") for line in TRUTH.read_text().splitlines())
     TRUTH.write_text("\n".join(",".join([frame, str(base + int(identity)), *rest]) for frame, identity, *rest in rows))
-    assert_same_figures(figures(), clean)
+    assert_same_figures(metrics(), clean)
 
 
 def test_the_same_box_on_frames_1_and_100_is_two_tracks():
@@ -202,7 +202,7 @@ def test_the_same_box_on_frames_1_and_100_is_two_tracks():
 def test_an_empty_file_makes_every_truth_box_a_miss(scene, cli):
     DETECTIONS.write_text("")
     cli("track", "config.yaml", "data", "-o", "results")
-    assert figures()["FN"] == tracktune.evaluate("data", "results").metrics["FN"] == len(scene.truth)
+    assert metrics()["FN"] == tracktune.evaluate("data", "results").metrics["FN"] == len(scene.truth)
     assert "The ranges keep nothing" in cli("search", scenes.write_spec("data", None)).out
 
 

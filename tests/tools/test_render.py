@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support import scenes
-from tracktune.tools.render import MAGENTA, RED, YELLOW
+from tracktune.tools.painting import MAGENTA, RED, YELLOW
 
 
 def frames_of(path):

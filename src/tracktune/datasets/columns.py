@@ -14,18 +14,28 @@ from tracktune.datasets.table import Table
 MAX_FRAME = 5_000_000
 MAX_ROWS_PER_FRAME = 10_000
 MAX_COORDINATE = 1e7
+MAX_CLASS = 1e9
 EXACT_INTEGERS = 2.0**53
+"""Below this, a float64 holds every whole number."""
+SAFE_INT64 = 2.0**62
+"""A number that is below this as a float64 fits an int64, however it was rounded."""
 
 BOX_COLUMNS = ("frame", "id", "left", "top", "width", "height")
+FRAME_COLUMN = 0
+ID_COLUMN = 1
+SCORE_COLUMN = 6
+CLASS_COLUMN = 7
 
 
 def whole_numbers(table: Table, values: FloatArray, name: str) -> FloatArray:
+    """Return a column, (rows,), after refusing the first value that is not whole. `name` is for the message."""
     table.refuse(~np.isfinite(values) | (values != np.floor(values)), f"the {name} is not a whole number.")
     return values
 
 
 def frame_numbers(table: Table) -> FloatArray:
-    frames = whole_numbers(table, table.numbers[:, 0], "frame")
+    """(rows,) the frames as the file numbers them. Refuses those that would take too much memory."""
+    frames = whole_numbers(table, table.numbers[:, FRAME_COLUMN], "frame")
     table.refuse(frames < 0, "the frame number is negative.")
     table.refuse(frames > MAX_FRAME, f"the frame number is past the limit of {MAX_FRAME:,}. Number frames from 1.")
     per_frame = np.bincount(frames.astype(np.int64), minlength=1)
@@ -36,16 +46,22 @@ def frame_numbers(table: Table) -> FloatArray:
 
 
 def identities(table: Table) -> AnyArray:
-    values = whole_numbers(table, table.numbers[:, 1], "id")
-    if np.abs(values).max(initial=0) < EXACT_INTEGERS:
+    """(rows,) int64 ids. Where some are too large for that, all are renumbered in their order; -1 stays -1."""
+    values = whole_numbers(table, table.numbers[:, ID_COLUMN], "id")
+    largest = np.abs(values).max(initial=0)
+    if largest < EXACT_INTEGERS:
         return values.astype(np.int64)
-    exact = np.array([Decimal(cell.replace(",", ".")) for cell in table.cells(1)])
-    return exact.astype(np.int64) if np.abs(values).max() < 2.0**62 else np.where(values == NONE, NONE, ranks(exact))
+    # As floats, neighbouring ids may have become one, so the text is read again.
+    exact = np.array([Decimal(cell.replace(",", ".")) for cell in table.cells(ID_COLUMN)])
+    if largest < SAFE_INT64:
+        return exact.astype(np.int64)
+    return np.where(values == NONE, NONE, ranks(exact))
 
 
 def class_numbers(table: Table, index: int) -> FloatArray:
-    classes = whole_numbers(table, table.column(index, NONE), "class")
-    table.refuse(np.abs(classes) > 1e9, "the class number is too large.")
+    """(rows,) the classes in the column of this index, with NONE where a row has none."""
+    classes = whole_numbers(table, table.column(index, missing=NONE), "class")
+    table.refuse(np.abs(classes) > MAX_CLASS, "the class number is too large.")
     return classes
 
 
@@ -53,18 +69,27 @@ def box_rows(table: Table, category: FloatArray | None = None, with_ids: bool = 
     """The table's rows in file order, with frames as the file numbers them."""
     box = table.numbers[:, 2:6]
     table.refuse((np.abs(box) > MAX_COORDINATE).any(axis=1), f"the box is past {MAX_COORDINATE:,.0f} pixels.")
-    return Rows.of(frame_numbers(table), box, table.column(6, 1.0), category, identities(table) if with_ids else None)
+    return Rows.of(
+        frame=frame_numbers(table),
+        box=box,
+        score=table.column(SCORE_COLUMN, missing=1.0),
+        category=category,
+        identity=identities(table) if with_ids else None,
+    )
 
 
 def with_area(table: Table, rows: Rows) -> BoolArray:
+    """(rows,) which boxes have a width and a height. Warns of the others."""
     return table.leave_out((rows.box[:, 2] <= 0) | (rows.box[:, 3] <= 0), "with a box of zero or negative size")
 
 
 def confirmed(table: Table, rows: Rows) -> BoolArray:
+    """(rows,) which results have an id. Warns of the others."""
     return table.leave_out(rows.identity == NONE, "with id -1 (unconfirmed)")
 
 
 def refuse_detections(table: Table, rows: Rows, role: str) -> None:
+    """Refuse a file without any id that was given in the `role` of, say, truth."""
     if len(rows) and (rows.identity == NONE).all():
         raise InputError(
             f"{table.place(0)}: frame {rows.frame[0]} has id -1, and so has every row. "
@@ -73,7 +98,16 @@ def refuse_detections(table: Table, rows: Rows, role: str) -> None:
 
 
 def refuse_repeated_ids(rows: Rows, wanted: BoolArray, place: Callable[[int], str], per_class: bool = False) -> None:
+    """Refuse the first row whose id is already in its frame.
+
+    Args:
+        rows: In file order.
+        wanted: (rows,) those to check.
+        place: Gives the file and line of a row.
+        per_class: Whether two classes may use the same id.
+    """
     index = np.flatnonzero(wanted)
+    # One number for each id, class and frame, so that sorting brings repeats together.
     key = ranks(rows.identity[index]).astype(np.int64)
     if per_class:
         key = ranks(key * len(index) + ranks(rows.category[index])).astype(np.int64)
@@ -81,7 +115,8 @@ def refuse_repeated_ids(rows: Rows, wanted: BoolArray, place: Callable[[int], st
     if not (np.diff(np.sort(key)) == 0).any():
         return
     order = np.argsort(key, kind="stable")
-    row = int(index[order[1:][np.diff(key[order]) == 0].min()])
+    repeats = order[1:][np.diff(key[order]) == 0]
+    row = int(index[repeats.min()])
     raise InputError(
         f"{place(row)}: id {rows.identity[row]} appears twice in frame {rows.frame[row]}. "
         "Each object may have one box per frame."

@@ -13,6 +13,7 @@ from tracktune.datasets.columns import MAX_FRAME
 from tracktune.datasets.format import DEFAULT_DETECTOR, Source, existing, title_of
 
 DETECTOR_SUFFIX = re.compile(r"(.+)-(DPM|FRCNN|SDP)")
+MAX_INFO_BYTES = 1 << 20
 
 
 def sequence_folders(root: Path) -> list[Source]:
@@ -32,30 +33,42 @@ def _sequence_folder(folder: Path) -> Source:
     title = folder.resolve().name if folder.name in ("", "..") else folder.name
     suffixed = DETECTOR_SUFFIX.fullmatch(title)
     name, detector = suffixed.groups() if suffixed else (title, DEFAULT_DETECTOR)
-    path = existing(folder / "seqinfo.ini")
-    info = _read_info(path) if path else {}
-    videos = [Video(video) for video in entries(folder) if video.suffix.lower() in VIDEO_SUFFIXES]
-    frames = find_frames(folder / info.get("imdir", "img1")) or (videos[0] if len(videos) == 1 else None)
-    length, width, height, rate = (
-        _positive(path, info, key) for key in ("seqLength", "imWidth", "imHeight", "frameRate")
-    )
-    size = (int(width), int(height)) if width and height else None
-    truth = existing(folder / "gt/gt.txt")
+    info_path = existing(folder / "seqinfo.ini")
+    info = _read_info(info_path) if info_path else {}
+    frames = find_frames(folder / info.get("imdir", "img1")) or _only_video(folder)
+    length = _positive_number(info_path, info, "seqLength")
+    width = _positive_number(info_path, info, "imWidth")
+    height = _positive_number(info_path, info, "imHeight")
     return Source(
-        name, title, detector, truth, folder / "det/det.txt", frames, path, int(length or 0) or None, size, rate
+        name=name,
+        title=title,
+        detector=detector,
+        truth=existing(folder / "gt/gt.txt"),
+        detections=folder / "det/det.txt",
+        frames=frames,
+        info=info_path,
+        length=int(length or 0) or None,
+        size=(int(width), int(height)) if width and height else None,
+        rate=_positive_number(info_path, info, "frameRate"),
     )
+
+
+def _only_video(folder: Path) -> Video | None:
+    videos = [path for path in entries(folder) if path.suffix.lower() in VIDEO_SUFFIXES]
+    return Video(videos[0]) if len(videos) == 1 else None
 
 
 def _read_info(path: Path) -> dict[str, str]:
+    """The keys of all sections, in lower case, with their values."""
     parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=("#", ";"))
     try:
-        parser.read_string(read_text(path, limit=1 << 20), source=path.name)
+        parser.read_string(read_text(path, limit=MAX_INFO_BYTES), source=path.name)
     except configparser.Error as error:
         raise InputError(f"{path}: {' '.join(str(error).split())}") from None
     return {key: value for section in parser.values() for key, value in section.items()}
 
 
-def _positive(path: Path | None, info: dict[str, str], key: str) -> float | None:
+def _positive_number(path: Path | None, info: dict[str, str], key: str) -> float | None:
     text = info.get(key.lower())
     if not text:
         return None
@@ -68,21 +81,35 @@ def _positive(path: Path | None, info: dict[str, str], key: str) -> float | None
     return value
 
 
-def kind_folders(root: Path, truth: str, detections: str, *frames: str) -> list[Source]:
-    """TRUTH/NAME.txt, DETECTIONS/NAME.txt (or DETECTIONS/DETECTOR/NAME.txt) and FRAMES/NAME."""
+def kind_folders(root: Path, *, truth: str, detections: str, frames: tuple[str, ...]) -> list[Source]:
+    """TRUTH/NAME.txt, DETECTIONS/NAME.txt (or DETECTIONS/DETECTOR/NAME.txt) and FRAMES/NAME.
+
+    Args:
+        root: The folder of the data.
+        truth: The name of the folder of truth in it.
+        detections: The name of the folder of detections.
+        frames: The names of the folders that may hold frames; the first that does is taken.
+    """
     truths = _tables(root / truth)
     detectors = {folder.name: folder for folder in entries(root / detections) if _tables(folder)}
     if _tables(root / detections) or not detectors:
         detectors = {DEFAULT_DETECTOR: root / detections, **detectors}
     sources = []
     for detector, folder in detectors.items():
-        found = _tables(folder)
-        for name in {**truths, **found}:
-            pixels = find_frames(*(root / kind / name for kind in frames))
-            path = found.get(name, folder / f"{name}.txt")
-            sources.append(Source(name, title_of(name, detector), detector, truths.get(name), path, pixels))
+        detection_files = _tables(folder)
+        for name in truths | detection_files:
+            source = Source(
+                name=name,
+                title=title_of(name, detector),
+                detector=detector,
+                truth=truths.get(name),
+                detections=detection_files.get(name, folder / f"{name}.txt"),
+                frames=find_frames(*(root / kind / name for kind in frames)),
+            )
+            sources.append(source)
     return sources
 
 
 def _tables(folder: Path) -> dict[str, Path]:
+    """The text tables in a folder, by the name of their sequence."""
     return {path.stem: path for path in entries(folder) if path.suffix.lower() in (".txt", ".csv") and path.is_file()}

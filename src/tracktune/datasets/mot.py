@@ -20,53 +20,81 @@ log = logging.getLogger(__name__)
 TRUTH = Layout((*columns.BOX_COLUMNS, "flag", "class"), required=6)
 DETECTIONS = Layout((*columns.BOX_COLUMNS, "score"), required=7)
 RESULTS = Layout((*columns.BOX_COLUMNS, "score"), required=6)
+FLAG_COLUMN = 6
+"""Of the truth: 0 means ignore."""
+VISIBILITY_COLUMN = 8
 
-CLASS_NAMES = (
-    *("pedestrian", "person_on_vehicle", "car", "bicycle", "motorbike", "non_mot_vehicle", "static_person"),
-    *("distractor", "occluder", "occluder_on_ground", "occluder_full", "reflection", "crowd"),
-)
+CLASS_NUMBERS = {
+    "pedestrian": 1,
+    "person_on_vehicle": 2,
+    "car": 3,
+    "bicycle": 4,
+    "motorbike": 5,
+    "non_mot_vehicle": 6,
+    "static_person": 7,
+    "distractor": 8,
+    "occluder": 9,
+    "occluder_on_ground": 10,
+    "occluder_full": 11,
+    "reflection": 12,
+    "crowd": 13,
+}
 
 
 def classes_in(table: Table) -> FloatArray | None:
-    """Column 8, unless it holds -1 or a world coordinate."""
-    category, visibility = table.column(7, NONE), table.column(8, NONE)
+    """(rows,) the classes, or None if the file has none.
+
+    MOT16 and later have class and visibility in columns 8 and 9. MOT15 has world coordinates in 8 to 10, or -1.
+    """
+    category = table.column(columns.CLASS_COLUMN, missing=NONE)
     if (category == NONE).all() or (category < NONE).any() or (category != np.floor(category)).any():
         return None
     has_third_coordinate = table.numbers.shape[1] >= 10
-    if has_third_coordinate and ((np.abs(visibility) > 1).any() or not (category.any() or visibility.any())):
-        return None
-    return columns.class_numbers(table, 7)
+    if has_third_coordinate:
+        visibility = table.column(VISIBILITY_COLUMN, missing=NONE)
+        is_no_share = (np.abs(visibility) > 1).any()
+        is_all_zeros = not category.any() and not visibility.any()
+        if is_no_share or is_all_zeros:
+            return None
+    return columns.class_numbers(table, columns.CLASS_COLUMN)
 
 
 class Mot17(Format):
+    """MOT16 and MOT17: pedestrians are scored, and output that matches a distractor is left out."""
+
     rules = Rules("mot17", motmetrics=True)
-    class_numbers = {name: number for number, name in enumerate(CLASS_NAMES, start=1)}  # noqa: RUF012
+    class_numbers = CLASS_NUMBERS
     default_classes: tuple[int, ...] = (1,)
     distractors: tuple[int, ...] = (2, 7, 8, 12)
+    """The classes that look like pedestrians, so that tracking them is not punished."""
 
     @classmethod
     def find(cls, root: Path) -> list[Source]:
-        return sequence_folders(root) or kind_folders(root, "gt", "det", "frames", "videos")
+        return sequence_folders(root) or kind_folders(root, truth="gt", detections="det", frames=("frames", "videos"))
 
     def read_truth(self, path: Path, source: Source) -> Truth:
         table = Table(path, TRUTH)
         rows = columns.box_rows(table, classes_in(table))
         columns.refuse_detections(table, rows, "truth")
-        wanted, counted = columns.with_area(table, rows), table.column(6, 1.0) != 0
+        wanted = columns.with_area(table, rows)
+        counted = table.column(FLAG_COLUMN, missing=1.0) != 0
+        # Ignored boxes may all have id -1.
         columns.refuse_repeated_ids(rows, wanted & (counted | (rows.identity != NONE)), table.place)
         chosen = np.isin(rows.category, (*self.classes, NONE)) if self.classes else np.ones(len(rows), np.bool_)
+        scored = counted & chosen
         distractor = np.isin(rows.category, self.distractors) & ~chosen
-        others = counted & ~chosen
-        if others.any() and (counted & chosen).any() and not self.classes_were_chosen:
-            found = listing(np.unique(rows.category[others]))
-            log.warning("%s: only class 1 is scored, not class %s. Choose classes with --class.", path, found)
+        passed_over = counted & ~chosen
+        if passed_over.any() and scored.any() and not self.classes_were_chosen:
+            others = listing(np.unique(rows.category[passed_over]))
+            log.warning("%s: only class 1 is scored, not class %s. Choose classes with --class.", path, others)
         order = columns.frame_order(rows, wanted)
-        return Truth(rows[order], (counted & chosen)[order], distractor[order])
+        return Truth(rows[order], scored=scored[order], distractor=distractor[order])
 
     def read_detections(self, path: Path) -> Rows:
         table = Table(path, DETECTIONS)
         rows = columns.box_rows(table, with_ids=False)
-        return rows[columns.frame_order(rows, columns.with_area(table, rows) & self._of_chosen_classes(table))]
+        wanted = columns.with_area(table, rows) & self._of_chosen_classes(table)
+        return rows[columns.frame_order(rows, wanted)]
 
     def read_results(self, path: Path) -> Rows:
         table = Table(path, RESULTS)
@@ -77,12 +105,16 @@ class Mot17(Format):
 
     def _of_chosen_classes(self, table: Table) -> BoolArray:
         """Most detectors write no class, or one class in a numbering of their own; then every row counts."""
+        every_row = np.ones(len(table), np.bool_)
         category = classes_in(table) if self.classes else None
-        if category is None or len(found := np.unique(category)) == 1:
-            return np.ones(len(table), np.bool_)
-        if not self.classes_were_chosen and (0 in found or 1 not in found):
+        if category is None:
+            return every_row
+        present = np.unique(category).astype(int)
+        if len(present) == 1:
+            return every_row
+        if not self.classes_were_chosen and (0 in present or 1 not in present):
             raise InputError(
-                f"{table.path} has classes {listing(found.astype(int))} in column 8, which may not be numbered as the "
+                f"{table.path} has classes {listing(present)} in column 8, which may not be numbered as the "
                 "truth's. Name those to use, in either file, with --class, or use all with --format mot15."
             )
         others = ~np.isin(category, (*self.classes, NONE))
@@ -90,17 +122,20 @@ class Mot17(Format):
 
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
         unused = np.full(len(rows), NONE)
-        write_table(
-            folder / f"{name}.txt", [rows.frame, rows.identity, *rows.box.T, rows.score, unused, unused, unused]
-        )
+        values = [rows.frame, rows.identity, *rows.box.T, rows.score, unused, unused, unused]
+        write_table(folder / f"{name}.txt", values)
 
 
 class Mot15(Mot17):
+    """MOT15: every class is scored, and there are no distractors."""
+
     rules = Rules("mot15", motmetrics=True)
     default_classes = ()
     distractors = ()
 
 
 class Mot20(Mot17):
+    """MOT20: as MOT17, and a non-motorised vehicle is a distractor too."""
+
     rules = Rules("mot20", motmetrics=True)
     distractors = (2, 6, 7, 8, 12)

@@ -19,12 +19,17 @@ from tracktune.datasets.mot import Mot17
 from tracktune.datasets.table import Layout, Table
 
 TRACKS = Layout(("frame", "id", "class", "height", "width"), required=5, ends_in_text=True)
-DETECTIONS = Layout(("frame", "left", "top", "width", "height", "score", "class", "height", "width"), 9, True)
+"""Of truth and results. The height and width are the image's."""
+DETECTIONS = Layout(
+    ("frame", "left", "top", "width", "height", "score", "class", "height", "width"), required=9, ends_in_text=True
+)
 IGNORE_CLASS = 10
 MAX_SIDE = 32_768
 
 
 class Mots(Format):
+    """MOTS20: masks of pedestrians, in MOT17's layouts. Output mostly inside an ignore region is left out."""
+
     rules = Rules("mots", per_class=True, masks=True, headline="sMOTSA")
     class_numbers = {"car": 1, "pedestrian": 2}  # noqa: RUF012
     default_classes: tuple[int, ...] = (2,)
@@ -35,65 +40,89 @@ class Mots(Format):
 
     def read_truth(self, path: Path, source: Source) -> Truth:
         rows = _read_tracks(path, is_truth=True)
-        regions, rows = rows[rows.category == IGNORE_CLASS], rows[rows.category != IGNORE_CLASS]
-        scored = np.isin(rows.category, self.classes)
-        return Truth(rows, scored, np.zeros(len(rows), np.bool_), self.classes, ignored_masks=regions)
+        is_region = rows.category == IGNORE_CLASS
+        objects = rows[~is_region]
+        return Truth(
+            objects,
+            scored=np.isin(objects.category, self.classes),
+            distractor=np.zeros(len(objects), np.bool_),
+            classes=self.classes,
+            ignored_masks=rows[is_region],
+        )
 
     def read_detections(self, path: Path) -> Rows:
         table = Table(path, DETECTIONS)
-        found = _masks(table)
-        # The mask's own box, since the box columns hold corners in some detectors' files.
-        box, category = masks.bounding_boxes(found), columns.class_numbers(table, 6)
-        rows = Rows.of(columns.frame_numbers(table), box, table.numbers[:, 5], category, mask=found)
-        return rows[columns.frame_order(rows, columns.with_area(table, rows) & np.isin(rows.category, self.classes))]
+        mask = _read_masks(table)
+        category = columns.class_numbers(table, DETECTIONS.columns.index("class"))
+        rows = Rows.of(
+            frame=columns.frame_numbers(table),
+            box=masks.bounding_boxes(mask),  # the box columns hold corners in some detectors' files
+            score=table.numbers[:, DETECTIONS.columns.index("score")],
+            category=category,
+            mask=mask,
+        )
+        wanted = columns.with_area(table, rows) & np.isin(rows.category, self.classes)
+        return rows[columns.frame_order(rows, wanted)]
 
     def read_results(self, path: Path) -> Rows:
         rows = _read_tracks(path, is_truth=False)
         return rows[np.isin(rows.category, self.classes)]
 
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
-        values = zip(rows.frame, rows.identity, rows.category, () if rows.mask is None else rows.mask, strict=True)
-        lines = (
-            f"{frame} {identity} {category} {mask['size'][0]} {mask['size'][1]} {mask['counts'].decode()}\n"
-            for frame, identity, category, mask in values
-        )
+        row_masks = () if rows.mask is None else rows.mask  # an empty output may have none
+        lines = []
+        for frame, identity, category, mask in zip(rows.frame, rows.identity, rows.category, row_masks, strict=True):
+            height, width = mask["size"]
+            lines.append(f"{frame} {identity} {category} {height} {width} {mask['counts'].decode()}\n")
         write_text(folder / f"{name}.txt", "".join(lines))
 
 
 class KittiMots(Mots):
+    """KITTI-MOTS: cars too, in KITTI's own layout, with frames counted from 0."""
+
     rules = replace(Mots.rules, name="kitti-mots")
     first_frame = 0
     default_classes = (1, 2)
 
     @classmethod
     def find(cls, root: Path) -> list[Source]:
-        return kind_folders(root, "instances_txt", "detections", "image_02", "training/image_02")
+        return kind_folders(
+            root, truth="instances_txt", detections="detections", frames=("image_02", "training/image_02")
+        )
 
 
-def _masks(table: Table) -> AnyArray:
-    last = len(table.layout.columns)
-    size = table.numbers[:, last - 2 : last]
+def _read_masks(table: Table) -> AnyArray:
+    """(rows,) from the last three columns: the image's height and width, and the run-length code."""
+    code_column = len(table.layout.columns)
+    size = table.numbers[:, code_column - 2 : code_column]
     wrong_size = ((size < 1) | (size > MAX_SIDE) | (size != np.floor(size))).any(axis=1)
     table.refuse(wrong_size, f"the image's height and width must be whole numbers from 1 to {MAX_SIDE:,}.")
     table.refuse((size != size[:1]).any(axis=1), "this mask has another image size than the file's first one.")
     sizes = size.astype(int).tolist()
-    found = masks.mask_array(
-        {"size": shape, "counts": text.encode()} for shape, text in zip(sizes, table.cells(last), strict=True)
-    )
-    sound = np.fromiter(map(masks.is_sound, found), np.bool_)
+    codes = table.cells(code_column)
+    mask = masks.mask_array({"size": shape, "counts": code.encode()} for shape, code in zip(sizes, codes, strict=True))
+    sound = np.fromiter(map(masks.is_sound, mask), np.bool_)
     table.refuse(~sound, "the mask is not a COCO run-length code of this height and width. Is the line cut short?")
-    return found
+    return mask
 
 
 def _read_tracks(path: Path, is_truth: bool) -> Rows:
     table = Table(path, TRACKS)
-    found, category = _masks(table), columns.class_numbers(table, 2)
-    box = masks.bounding_boxes(found)
-    rows = Rows.of(columns.frame_numbers(table), box, None, category, columns.identities(table), found)
+    mask = _read_masks(table)
+    category = columns.class_numbers(table, TRACKS.columns.index("class"))
+    rows = Rows.of(
+        frame=columns.frame_numbers(table),
+        box=masks.bounding_boxes(mask),
+        category=category,
+        identity=columns.identities(table),
+        mask=mask,
+    )
     wanted = np.ones(len(rows), np.bool_) if is_truth else columns.confirmed(table, rows)
     columns.refuse_repeated_ids(rows, wanted & (rows.category != IGNORE_CLASS), table.place)
-    order = columns.frame_order(rows, wanted)
-    for frame in masks.overlapping_frames(rows[order]):
+    sorted_rows = rows[columns.frame_order(rows, wanted)]
+    overlapping = masks.overlapping_frames(sorted_rows)
+    if overlapping:
+        frame = overlapping[0]
         place = table.place(int(np.argmax(rows.frame == frame)))
         raise InputError(f"{place}: masks overlap in frame {frame}. Each pixel may belong to one mask.")
-    return rows[order]
+    return sorted_rows

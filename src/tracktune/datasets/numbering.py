@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tracktune.core.errors import InputError
 from tracktune.core.rows import Rows
@@ -16,81 +17,134 @@ class Files:
     source: Source
     truth: Truth | None
     rows: Rows
+    """Detections or results."""
     rows_path: Path
     detections_beside: Rows | None = None
     """Where `rows` are results: the detections that they may have come from."""
 
 
-def number_frames(files: list[Files], data_format: Format, offset: int | None) -> list[Sequence]:
-    spans = [_spans(each, offset or 0) for each in files]
-    counts_from_zero = any(first <= 0 for each in spans for first, _ in each.values())
+class Span(NamedTuple):
+    """The first and the last frame on which a file has rows, in the truth's numbering."""
+
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return f"{self.first} to {self.last}"
+
+
+Spans = dict[Path | None, Span]
+"""The span of each of a sequence's files that has rows."""
+
+
+def number_frames(all_files: list[Files], data_format: Format, offset: int | None) -> list[Sequence]:
+    """Make the sequences, with their frames counted from 0.
+
+    They are numbered together, since one that has no row on its first frame cannot show how the data counts.
+
+    Args:
+        all_files: What was read for each sequence.
+        data_format: The format that read it.
+        offset: Added to the frames of detections and results to give the truth's. With None, files that seem to be
+            one frame apart are refused.
+    """
+    all_spans = [_spans(files, offset or 0) for files in all_files]
+    counts_from_zero = any(span.first <= 0 for spans in all_spans for span in spans.values())
     sequences = []
-    for each, span in zip(files, spans, strict=True):
+    for files, spans in zip(all_files, all_spans, strict=True):
         if offset is None and data_format.first_frame == 1:
-            _refuse_disagreement(each, span)
-        sequences.append(_sequence(each, span, data_format, offset or 0, counts_from_zero))
+            _refuse_disagreement(files, spans)
+        first, length = _first_frame_and_length(files.source, spans, data_format, counts_from_zero)
+        sequences.append(_sequence(files, data_format, first=first, length=length, offset=offset or 0))
     return sequences
 
 
-def _spans(files: Files, offset: int) -> dict[Path | None, tuple[int, int]]:
-    """The first and last frame of each file that has rows, in the truth's numbering."""
-    parts = [
-        (files.source.truth, files.truth.rows if files.truth else None, 0),
-        (files.source.detections, files.detections_beside, offset),
-        (files.rows_path, files.rows, offset),
-    ]
-    return {path: (int(rows.frame[0]) + shift, int(rows.frame[-1]) + shift) for path, rows, shift in parts if rows}
+def _spans(files: Files, offset: int) -> Spans:
+    spans: Spans = {}
+    if files.truth and files.truth.rows:
+        spans[files.source.truth] = _span(files.truth.rows, offset=0)
+    if files.detections_beside:
+        spans[files.source.detections] = _span(files.detections_beside, offset)
+    if files.rows:
+        spans[files.rows_path] = _span(files.rows, offset)
+    return spans
 
 
-def _refuse_disagreement(files: Files, spans: dict[Path | None, tuple[int, int]]) -> None:
-    truth, rows = spans.get(files.source.truth), spans.get(files.rows_path)
-    if truth is None or rows is None or (truth[0] == 0) == (rows[0] == 0):
+def _span(rows: Rows, offset: int) -> Span:
+    return Span(first=int(rows.frame[0]) + offset, last=int(rows.frame[-1]) + offset)
+
+
+def _refuse_disagreement(files: Files, spans: Spans) -> None:
+    """Refuse truth and rows of which only one counts from 0."""
+    truth = spans.get(files.source.truth)
+    rows = spans.get(files.rows_path)
+    if truth is None or rows is None or (truth.first == 0) == (rows.first == 0):
         return
-    # A tracker may well have nothing to show on the first frame of detections that do count from 0.
-    beside = spans.get(files.source.detections)
-    if files.detections_beside and beside and truth[0] == beside[0] == 0 and rows[1] <= max(truth[1], beside[1]):
-        return
+    if files.detections_beside:
+        # A tracker may well have nothing to show on the first frame of detections that do count from 0.
+        detections = spans[files.source.detections]
+        if truth.first == 0 and detections.first == 0 and rows.last <= max(truth.last, detections.last):
+            return
+    likely_offset = 1 if rows.first == 0 else -1
     raise InputError(
-        f"{files.source.truth} has frames {truth[0]} to {truth[1]} and {files.rows_path} has {rows[0]} to {rows[1]}. "
+        f"{files.source.truth} has frames {truth} and {files.rows_path} has {rows}. "
         f"Only one counts from 0, so they may be one frame apart. If they are, give --frame-offset "
-        f"{1 if rows[0] == 0 else -1}; if not, --frame-offset 0 (in a spec: dataset.frame_offset)."
+        f"{likely_offset}; if not, --frame-offset 0 (in a spec: dataset.frame_offset)."
     )
 
 
-def _sequence(
-    files: Files, spans: dict[Path | None, tuple[int, int]], data_format: Format, offset: int, counts_from_zero: bool
-) -> Sequence:
-    source = files.source
-    first = min([data_format.first_frame, *(first for first, _ in spans.values())])
-    last = max([first, *(last for _, last in spans.values())])
+def _first_frame_and_length(
+    source: Source, spans: Spans, data_format: Format, counts_from_zero: bool
+) -> tuple[int, int]:
+    """The first frame is in the truth's numbering. Refuses rows past a stated length."""
+    first = min([data_format.first_frame, *(span.first for span in spans.values())])
+    last = max([first, *(span.last for span in spans.values())])
     known_length = source.length or (source.frames.count if source.frames else 0)
     if counts_from_zero and first == 1 and last < known_length:
         first = 0  # nothing is on its first frame, but the other sequences show how this data counts
-    for path, (low, high) in spans.items():
-        if source.length and high >= first + source.length:
+    if not source.length:
+        return first, max(known_length, last - first + 1)
+    stated = Span(first=first, last=first + source.length - 1)
+    for path, span in spans.items():
+        if span.last > stated.last:
             raise InputError(
-                f"{path} has frames {low} to {high}, but by the seqLength in {source.info} the sequence has "
-                f"frames {first} to {first + source.length - 1}. Correct one of them."
+                f"{path} has frames {span}, but by the seqLength in {source.info} the sequence has "
+                f"frames {stated}. Correct one of them."
             )
+    return first, source.length
+
+
+def _sequence(files: Files, data_format: Format, first: int, length: int, offset: int) -> Sequence:
+    source = files.source
     return Sequence(
-        source.name,
-        source.title,
-        source.detector,
-        data_format.rules,
-        length=source.length or max(known_length, last - first + 1),
+        name=source.name,
+        title=source.title,
+        detector=source.detector,
+        rules=data_format.rules,
+        length=length,
         detections=files.rows.shifted(offset - first),
         truth=files.truth.shifted(-first) if files.truth else None,
-        size=_mask_size(files) or source.size,
+        size=_size_of_masks(files) or source.size,
         rate=source.rate,
         frames=source.frames,
         first_number=first - offset,
     )
 
 
-def _mask_size(files: Files) -> tuple[int, int] | None:
-    both = (files.truth.rows if files.truth else None, files.rows)
-    sizes = [(rows.mask[0]["size"][1], rows.mask[0]["size"][0]) for rows in both if rows and rows.mask is not None]
-    if len(set(sizes)) > 1:
-        truth, other = (f"{width}x{height}" for width, height in sizes)
-        raise InputError(f"{files.rows_path} has masks of {other} pixels, but {files.source.truth} has {truth}.")
-    return sizes[0] if sizes else None
+def _size_of_masks(files: Files) -> tuple[int, int] | None:
+    """The width and height of the image, if there are masks to say it. Refuses files that differ in it."""
+    truth_size = _mask_size(files.truth.rows) if files.truth else None
+    size = _mask_size(files.rows)
+    if truth_size and size and truth_size != size:
+        raise InputError(
+            f"{files.rows_path} has masks of {size[0]}x{size[1]} pixels, "
+            f"but {files.source.truth} has {truth_size[0]}x{truth_size[1]}."
+        )
+    return truth_size or size
+
+
+def _mask_size(rows: Rows) -> tuple[int, int] | None:
+    if not rows or rows.mask is None:
+        return None
+    height, width = rows.mask[0]["size"]
+    return width, height

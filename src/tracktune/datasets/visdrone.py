@@ -18,6 +18,7 @@ from tracktune.datasets.table import Layout, Table, write_table
 
 LAYOUT = Layout((*columns.BOX_COLUMNS, "score", "class"), required=8)
 REGION_CLASSES = (0, 11)
+"""`ignored region` and `others`: the toolkit ignores what lies inside either."""
 
 
 class VisDrone(Format):
@@ -42,7 +43,7 @@ class VisDrone(Format):
     @classmethod
     def find(cls, root: Path) -> list[Source]:
         # The toolkit leaves NAME_clean.txt beside the annotations.
-        sources = kind_folders(root, "annotations", "detections", "sequences")
+        sources = kind_folders(root, truth="annotations", detections="detections", frames=("sequences",))
         return [source for source in sources if not source.name.endswith("_clean")]
 
     def read_truth(self, path: Path, source: Source) -> Truth:
@@ -51,19 +52,26 @@ class VisDrone(Format):
         columns.refuse_repeated_ids(rows, wanted & np.isin(rows.category, self.classes), table.place, per_class=True)
         rows = rows[columns.frame_order(rows, wanted)]
         regions = _regions(rows, source)
-        left = ~regions.cover(rows) if regions else np.ones(len(rows), np.bool_)
+        outside = ~regions.cover(rows) if regions else np.ones(len(rows), np.bool_)
         if self.regions_come_from_cleaned_truth:
-            rows = rows[left]
+            rows = rows[outside]
             regions = _regions(rows, source)
         else:
-            rows = rows[left & ~np.isin(rows.category, REGION_CLASSES)]
-        scored, last_frame = np.isin(rows.category, self.classes), int(rows.frame.max(initial=0))
-        return Truth(rows, scored, np.zeros(len(rows), np.bool_), self.classes, regions, last_frame=last_frame)
+            rows = rows[outside & ~np.isin(rows.category, REGION_CLASSES)]
+        return Truth(
+            rows,
+            scored=np.isin(rows.category, self.classes),
+            distractor=np.zeros(len(rows), np.bool_),
+            classes=self.classes,
+            regions=regions,
+            last_frame=int(rows.frame.max(initial=0)),
+        )
 
     def read_detections(self, path: Path) -> Rows:
         table, rows, wanted = _read(path)
         wanted &= columns.with_area(table, rows) & np.isin(rows.category, self.classes)
-        return replace(rows, identity=np.full(len(rows), NONE))[columns.frame_order(rows, wanted)]
+        rows = replace(rows, identity=np.full(len(rows), NONE))
+        return rows[columns.frame_order(rows, wanted)]
 
     def read_results(self, path: Path) -> Rows:
         table, rows, wanted = _read(path)
@@ -85,8 +93,9 @@ class VisDrone2018(VisDrone):
 
 
 def _read(path: Path) -> tuple[Table, Rows, BoolArray]:
+    """The table, its rows in file order, and which of them the toolkit reads."""
     table = Table(path, LAYOUT)
-    rows = columns.box_rows(table, columns.class_numbers(table, 7))
+    rows = columns.box_rows(table, columns.class_numbers(table, columns.CLASS_COLUMN))
     return table, rows, table.leave_out(rows.frame == 0, "on frame 0, as VisDrone's toolkit does")
 
 
@@ -99,6 +108,6 @@ def _regions(rows: Rows, source: Source) -> IgnoredRegions | None:
             f"{source.truth}: its ignored regions need the image size. "
             f"Put at least the first frame in sequences/{source.name}/, or name the frames with --frames."
         )
-    box = np.maximum(round_half_away(marked.box), 1.0)
+    box = np.maximum(round_half_away(marked.box), 1.0)  # as the toolkit rounds them
     edges = np.hstack([box[:, :2], box[:, :2] + box[:, 2:]])
-    return IgnoredRegions(edges, marked.frame, source.frames.size, raise_to_one=True)
+    return IgnoredRegions(edges, frame=marked.frame, size=source.frames.size, raise_to_one=True)

@@ -14,46 +14,90 @@ KEYS = ("tracker", "params", "provenance", "published")
 
 @dataclass(frozen=True)
 class Config:
+    """A tracker with a checked value for each of its parameters.
+
+    Wherever a `Config` is accepted, so are the path of a YAML file and a mapping such as `Config.of` takes.
+
+    Attributes:
+        tracker: Which tracker it is. `tracker.name` is what a config file calls it.
+        params: The value of every parameter, as attributes; the default where the config gives none.
+        classes: The classes that were chosen in the search that found it; none if it does not say.
+
+    Example:
+        >>> config = Config.of({"tracker": "iou", "params": {"t_min": 3}})
+        >>> config.params.t_min
+        3
+    """
+
     tracker: TrackerRef
     params: Params
     classes: tuple[str, ...] = ()
-    """Those that were chosen in its search, if it says."""
 
     @classmethod
     def of(cls, document: dict[str, Any], place: object = "config", folder: Path = Path()) -> "Config":
-        """From a mapping with `tracker` and `params`. Files that it names are looked for relative to `folder`."""
-        for key in document:
-            if key not in KEYS and (hint := suggest(key, KEYS)).startswith("Did you mean"):
-                raise InputError(f"{place}: {key} is not a key of a config. {hint}")
-        name, values = document.get("tracker"), document.get("params") or {}
+        """Check a mapping, and make a config of it.
+
+        Args:
+            document: Has `tracker`, a name, and optionally `params`, a mapping of names to values.
+            place: What messages call the document, such as its file.
+            folder: Plug-ins and model files that the document names are looked for relative to this.
+
+        Raises:
+            InputError: A key is misspelt or misplaced, the tracker is unknown, or a value is out of range.
+        """
+        _refuse_misspelt_keys(document, place)
+        name = document.get("tracker")
+        values = document.get("params") or {}
         if not isinstance(name, str) or not isinstance(values, dict):
             raise InputError(f"{place}: a config needs `tracker: NAME` and `params: {{NAME: VALUE, ...}}`.")
         try:
-            tracker = find_tracker(name, folder)
+            reference = find_tracker(name, folder)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
-        kind = tracker.load().Params
-        for key in document.keys() & kind.model_fields.keys():
-            raise InputError(f"{place}: {key} is a parameter, so it belongs under `params:`.")
-        values = {str(key): tracker.load().located(str(key), value, folder) for key, value in values.items()}
-        provenance = document.get("provenance")
-        classes = provenance.get("classes") if isinstance(provenance, dict) else None
-        classes = tuple(map(str, classes)) if isinstance(classes, list) else ()
-        return cls(tracker, kind.checked(values, f"{place}: params.", name), classes)
+        tracker = reference.load()
+        for key in document:
+            if key in tracker.Params.model_fields:
+                raise InputError(f"{place}: {key} is a parameter, so it belongs under `params:`.")
+        values = {str(key): tracker.located(str(key), value, folder) for key, value in values.items()}
+        params = tracker.Params.checked(values, f"{place}: params.", name)
+        return cls(tracker=reference, params=params, classes=_tuned_classes(document))
 
     def written(self) -> dict[str, Any]:
+        """The mapping that a config file holds, with `tracker` and `params`."""
         return {"tracker": self.tracker.name, "params": self.params.written()}
+
+
+def _refuse_misspelt_keys(document: dict[str, Any], place: object) -> None:
+    """Keys that resemble none of ours are let through: they may be the user's own notes."""
+    for key in document:
+        if key in KEYS:
+            continue
+        hint = suggest(key, KEYS)
+        if hint.startswith("Did you mean"):
+            raise InputError(f"{place}: {key} is not a key of a config. {hint}")
+
+
+def _tuned_classes(document: dict[str, Any]) -> tuple[str, ...]:
+    provenance = document.get("provenance")
+    if not isinstance(provenance, dict):
+        return ()
+    classes = provenance.get("classes")
+    if not isinstance(classes, list):
+        return ()
+    return tuple(str(name) for name in classes)
 
 
 ConfigLike = Config | dict[str, Any] | Path | str
 
 
 def load_config(config: ConfigLike) -> Config:
+    """A checked config, from itself, a mapping or the path of a YAML file."""
     if isinstance(config, Config):
         return config
     if isinstance(config, dict):
         return Config.of(config)
-    return Config.of(read_mapping(Path(config), "tracker: iou"), config, Path(config).parent)
+    path = Path(config)
+    return Config.of(read_mapping(path, example="tracker: iou"), place=config, folder=path.parent)
 
 
 def located(value: Value, folder: Path) -> Value:

@@ -1,23 +1,23 @@
 """`eval`: scores result files, or a config."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tracktune.core.arrays import FloatArray
 from tracktune.core.errors import InputError, listing
 from tracktune.core.rules import Rules
-from tracktune.core.sequence import without_detector_folder
+from tracktune.core.sequence import Sequence
+from tracktune.core.tracks import Tracks
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.metrics.counts import SEQUENCE_AXIS, Depth
 from tracktune.metrics.formulas import MetricValues, compute_metrics, sum_over_sequences
 from tracktune.metrics.scorer import Scorer
 from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.pipeline.events import Switch, switches
-from tracktune.pipeline.results import Output, read_results, threshold_folders
+from tracktune.pipeline.results import Output, find_results, read_results, threshold_folders
 
 if TYPE_CHECKING:
     from tracktune.pipeline.config import ConfigLike
@@ -26,24 +26,49 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The metrics of one tracker's output: what `evaluate` returns.
+
+    Attributes:
+        rules: The rules that it was scored by. `rules.name` is the format, such as `mot17`.
+        metrics: Each metric by its name, such as `HOTA` or `IDSW`, from the summed counts of all sequences. Ratios are
+            in percent.
+        sequences: The same for each sequence, by its name. Where several detectors were scored, the name says which:
+            `jumpy/street-1`, not `street-1`. MOT17's suffix stays, unless the result file names no detector.
+        outputs: What was scored, as a sequence and its tracks for each entry of `sequences`, in the same order. Under
+            the PR metrics, it is the output at the lowest threshold.
+    """
+
     rules: Rules
     metrics: MetricValues
     sequences: dict[str, MetricValues]
     outputs: list[Output] = field(repr=False)
-    """What was scored; under the PR metrics, at the lowest threshold."""
 
     def switches(self) -> list[Switch]:
-        """Every identity switch."""
-        return [switch for sequence, tracks in self.outputs for switch in switches(sequence, tracks)]
+        """Every identity switch, by sequence, then frame, then truth id."""
+        all_switches = []
+        for name, (sequence, tracks) in zip(self.sequences, self.outputs, strict=True):
+            all_switches += switches(sequence, tracks, name)
+        return all_switches
 
     def second_opinion(self) -> "SecondOpinion | None":
-        """The figures of py-motmetrics, or None under rules that it cannot express."""
-        from tracktune.pipeline.second_opinion import ask_motmetrics
+        """Score the same output with py-motmetrics. None under rules that it cannot express."""
+        if not self.rules.motmetrics:
+            return None
+        from tracktune.pipeline.second_opinion import ask_motmetrics  # it imports pandas, which is slow
 
-        return ask_motmetrics(self.outputs) if self.rules.motmetrics else None
+        return ask_motmetrics(self.outputs, names=list(self.sequences))
 
     def as_json(self) -> dict[str, Any]:
+        """What `eval --json` prints: `format`, `metrics` and `sequences`."""
         return {"format": self.rules.name, "metrics": self.metrics, "sequences": self.sequences}
+
+
+class _Scored(NamedTuple):
+    sequence: Sequence
+    tracks: Tracks
+    counts: FloatArray
+    """(count, threshold)"""
+    result_file: Path | None = None
 
 
 def evaluate(
@@ -53,63 +78,118 @@ def evaluate(
     config: "ConfigLike | None" = None,
     store: Path | str | None = None,
 ) -> Evaluation:
-    """Score a folder of result files, or track with a config and score that."""
-    if (results is None) == (config is None):
-        raise InputError("Give either a folder of results or --config, and not both.")
-    dataset = Dataset(data)
-    if config is not None:
-        scored = list(_score_config(dataset, config, store))
+    """Score result files, or track with a config and score that, by the rules of the data's benchmark.
+
+    Args:
+        data: The data with its truth: a folder, or a `Data` that chooses from one.
+        results: A folder with a result file for each sequence, as `track` writes it, or one file for one sequence.
+            Detectors that have no results there are left out.
+        config: Instead of `results`: the path of a config, or a mapping with `tracker` and `params`. No result file is
+            written.
+        store: The store whose cache a config's tracker uses. By default `$TRACKTUNE_STORE`, or `tracktune-store`.
+
+    Returns:
+        The metrics of all sequences together and of each.
+
+    Raises:
+        InputError: Both or neither of `results` and `config` are given, the data has no truth, or a file is missing or
+            wrong.
+
+    Example:
+        >>> evaluation = tracktune.evaluate("my-data", "results")
+        >>> print(evaluation.metrics["HOTA"], evaluation.sequences["street-1"]["IDSW"])
+        >>> evaluation = tracktune.evaluate("my-data", config={"tracker": "iou", "params": {"t_min": 3}})
+    """
+    if config is not None and results is None:
+        dataset = Dataset(data)
+        all_scored = _score_config(dataset, config, store)
+    elif results is not None and config is None:
+        dataset = Dataset(data)
+        all_scored = _score_results(dataset, Path(results))
     else:
-        scored = list(_score_results(dataset, Path(str(results))))
-    total = sum_over_sequences(np.stack([counts for _, counts in scored], SEQUENCE_AXIS))
-    several = len({sequence.detector for (sequence, _), _ in scored}) > 1
-    sequences = {
-        sequence.title if several else without_detector_folder(sequence.title): compute_metrics(counts, dataset.rules)
-        for (sequence, _), counts in scored
-    }
-    return Evaluation(dataset.rules, compute_metrics(total, dataset.rules), sequences, [output for output, _ in scored])
+        raise InputError("Give either a folder of results or --config, and not both.")
+    total = sum_over_sequences(np.stack([scored.counts for scored in all_scored], SEQUENCE_AXIS))
+    named = zip(_shown_names(all_scored, dataset), all_scored, strict=True)
+    return Evaluation(
+        rules=dataset.rules,
+        metrics=compute_metrics(total, dataset.rules),
+        sequences={name: compute_metrics(scored.counts, dataset.rules) for name, scored in named},
+        outputs=[(scored.sequence, scored.tracks) for scored in all_scored],
+    )
 
 
-def _score_config(
-    dataset: Dataset, source: "ConfigLike", store: Path | str | None
-) -> Iterator[tuple[Output, FloatArray]]:
+def _shown_names(all_scored: list[_Scored], dataset: Dataset) -> list[str]:
+    """What the table, the JSON, the switches and motmetrics' summary call each sequence."""
+    if len({scored.sequence.detector for scored in all_scored}) > 1:
+        return [scored.sequence.title for scored in all_scored]
+    names = []
+    for sequence, _, _, result_file in all_scored:
+        # MOT17-02.txt is scored with the data's first detector, but may come from any.
+        file_omits_detector = result_file is not None and not result_file.name.startswith(sequence.short_title)
+        if file_omits_detector and len(dataset.detectors) > 1:
+            names.append(sequence.name)
+        else:
+            names.append(sequence.short_title)
+    return names
+
+
+def _score_config(dataset: Dataset, config_like: "ConfigLike", store: Path | str | None) -> list[_Scored]:
+    # Imported here, so that scoring result files does not wait for the trackers to load.
     from tracktune.core.cache import store_cache
     from tracktune.pipeline.config import load_config
     from tracktune.pipeline.runner import Runner
-    from tracktune.pipeline.tracking import load_for, note_if_empty
+    from tracktune.pipeline.tracking import load_for, warn_if_empty
 
-    config = load_config(source)
+    config = load_config(config_like)
+    cache = store_cache(store)
     _require_one_curve(dataset)
-    for sequence in load_for(config, dataset, store_cache(store), with_truth=True):
-        runner = Runner(sequence, store_cache(store))
-        outputs = runner.track(config.tracker.load(), config.params)
-        note_if_empty(sequence, outputs[0])
-        counts = [runner.scorer.count(tracks, KeepSettings(), Depth.HOTA)[:, 0] for tracks in outputs]
-        yield (sequence, outputs[0]), _with_curve(counts, runner.scorer)
+    all_scored = []
+    for sequence in load_for(config, dataset, cache, with_truth=True):
+        runner = Runner(sequence, cache)
+        tracks_by_threshold = runner.track(config.tracker.load(), config.params)
+        warn_if_empty(sequence, tracks_by_threshold[0])
+        counts = np.column_stack([_count(runner.scorer, tracks) for tracks in tracks_by_threshold])
+        _add_detector_curve(counts, runner.scorer)
+        all_scored.append(_Scored(sequence, tracks_by_threshold[0], counts))
+    return all_scored
 
 
-def _score_results(dataset: Dataset, results: Path) -> Iterator[tuple[Output, FloatArray]]:
+def _score_results(dataset: Dataset, results: Path) -> list[_Scored]:
     folders = threshold_folders(dataset, results)
     if not folders:
-        for output in read_results(dataset, results):
-            yield output, _count(output)[:, None]
-        return
+        return _score_files(dataset, results)
     _require_one_curve(dataset)
-    outputs = read_results(dataset, folders[0])
-    counts = [list(map(_count, outputs)), *(list(map(_count, read_results(dataset, folder))) for folder in folders[1:])]
-    for output, sequence, *of_sequence in zip(outputs, dataset.load(), *counts, strict=True):
-        yield output, _with_curve(of_sequence, Scorer(sequence))
+    lowest = _score_files(dataset, folders[0])
+    counts_by_sequence = [[scored.counts] for scored in lowest]
+    for folder in folders[1:]:
+        for counts_by_threshold, scored in zip(counts_by_sequence, _score_files(dataset, folder), strict=True):
+            counts_by_threshold.append(scored.counts)
+    all_scored = []
+    for scored, counts_by_threshold, with_detections in zip(lowest, counts_by_sequence, dataset.load(), strict=True):
+        counts = np.column_stack(counts_by_threshold)
+        _add_detector_curve(counts, Scorer(with_detections))
+        all_scored.append(scored._replace(counts=counts))
+    return all_scored
 
 
-def _count(output: Output) -> FloatArray:
-    counts: FloatArray = Scorer(output[0]).count(output[1], KeepSettings(), Depth.HOTA)[:, 0]
-    return counts
+def _score_files(dataset: Dataset, results: Path) -> list[_Scored]:
+    """One result file for each sequence, and so one threshold."""
+    files = find_results(dataset, results)
+    return [
+        _Scored(sequence, tracks, counts=_count(Scorer(sequence), tracks), result_file=path)
+        for (sequence, tracks), path in zip(read_results(dataset, files), files.values(), strict=True)
+    ]
 
 
-def _with_curve(counts: list[FloatArray], scorer: Scorer) -> FloatArray:
-    for each, threshold in zip(counts, scorer.rules.thresholds, strict=False):
-        scorer.add_detector_counts(each, threshold)
-    return np.stack(counts, axis=-1)
+def _count(scorer: Scorer, tracks: Tracks) -> FloatArray:
+    """(count, 1) every count of the tracks as they are."""
+    return scorer.count(tracks, KeepSettings(), Depth.HOTA)
+
+
+def _add_detector_curve(counts: FloatArray, scorer: Scorer) -> None:
+    """Write the detector's precision-recall curve into `counts`, (count, threshold), if the rules have PR metrics."""
+    for index, threshold in enumerate(scorer.rules.thresholds):
+        scorer.add_detector_counts(counts[:, index], threshold)
 
 
 def _require_one_curve(dataset: Dataset) -> None:

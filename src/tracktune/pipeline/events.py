@@ -13,6 +13,17 @@ from tracktune.metrics.scorer import Matches, Scorer
 
 @dataclass(frozen=True)
 class Switch:
+    """An identity switch: an object is matched to another track than the last one that it was matched to.
+
+    Attributes:
+        sequence: The sequence's name, as it is in `Evaluation.sequences`.
+        frame: The first frame with the new track, numbered as in the result or detection file.
+        truth_id: The object's id in the truth.
+        previous_id: The id of the track that it was last matched to.
+        new_id: The id of the track that it is matched to now. Both are the ids of the result file; for a config, those
+            that `track` would write.
+    """
+
     sequence: str
     frame: int
     truth_id: int
@@ -22,54 +33,73 @@ class Switch:
 
 @dataclass(frozen=True)
 class Verdicts:
+    """The errors of one sequence's output, box by box."""
+
     missed: Rows
+    """The scored truth boxes that nothing matches, in frame order."""
     false_positive: BoolArray
-    """(output rows,)"""
+    """(output rows,) scored, and matched to nothing."""
     switched: BoolArray
+    """(output rows,) the first box after an identity switch."""
 
 
 def output_rows(sequence: Sequence, tracks: Tracks) -> Rows:
     """The rows with the ids of their result file, or those that `track` would write."""
-    has_ids = len(sequence.detections) and sequence.detections.identity[0] != NONE
-    return sequence.detections[tracks.source] if has_ids else tracks.rows(sequence.detections)
+    is_result_file = len(sequence.detections) > 0 and sequence.detections.identity[0] != NONE
+    if is_result_file:
+        return sequence.detections[tracks.source]
+    return tracks.rows(sequence.detections)
 
 
-def switches(sequence: Sequence, tracks: Tracks) -> list[Switch]:
-    identity = np.zeros(tracks.count, np.int64)
-    identity[tracks.track] = output_rows(sequence, tracks).identity
-    found = []
+def switches(sequence: Sequence, tracks: Tracks, name: str) -> list[Switch]:
+    """The identity switches by frame and truth id, with `name` as their sequence."""
+    id_of_track = np.zeros(tracks.count, np.int64)
+    id_of_track[tracks.track] = output_rows(sequence, tracks).identity
+    all_switches = []
     for _, _, matches in Scorer(sequence).matches(tracks):
+        frames = (matches.first + sequence.first_number).tolist()
+        truth_ids = matches.truth_id.tolist()
+        track_ids = id_of_track[matches.track].tolist()
         partner: dict[int, int] = {}
-        columns = (matches.first + sequence.first_number, matches.truth_id, identity[matches.track], matches.switched)
-        for frame, truth_id, new_id, switched in zip(*(column.tolist() for column in columns), strict=True):
+        for frame, truth_id, track_id, switched in zip(frames, truth_ids, track_ids, matches.switched, strict=True):
             if switched:
-                found.append(Switch(sequence.title, frame, truth_id, partner[truth_id], new_id))
-            partner[truth_id] = new_id
-    return sorted(found, key=lambda switch: (switch.frame, switch.truth_id))
+                all_switches.append(
+                    Switch(name, frame=frame, truth_id=truth_id, previous_id=partner[truth_id], new_id=track_id)
+                )
+            partner[truth_id] = track_id
+    return sorted(all_switches, key=lambda switch: (switch.frame, switch.truth_id))
 
 
 def verdicts(sequence: Sequence, tracks: Tracks) -> Verdicts:
-    missed, false_positive, switched = (
-        Rows.empty(),
-        np.zeros(len(tracks.frame), bool),
-        np.zeros(len(tracks.frame), bool),
-    )
+    """Which boxes CLEAR counts as misses, false positives and switches, in all classes."""
 
-    def place(owner: AnyArray, frame: IntArray) -> AnyArray:
+    def box_keys(owner: AnyArray, frame: IntArray) -> AnyArray:
+        """One number for each box. A track or an object, the box's owner, has at most one in a frame."""
         return owner.astype(np.int64) * sequence.length + frame
 
-    rows = place(tracks.track, tracks.frame)
-    for truth, output, matches in Scorer(sequence).matches(tracks):
+    missed = Rows.empty()
+    false_positive = np.zeros(len(tracks.frame), np.bool_)
+    switched = np.zeros(len(tracks.frame), np.bool_)
+    output_keys = box_keys(tracks.track, tracks.frame)
+    for truth, scored_output, matches in Scorer(sequence).matches(tracks):
         run, frame = _matched_frames(matches)
-        counted = place(output.track, output.frame)
-        false_positive |= np.isin(rows, np.setdiff1d(counted, place(matches.track[run], frame)))
-        switched |= np.isin(rows, place(matches.track, matches.first)[matches.switched])
-        found = place(np.searchsorted(truth.identities, matches.truth_id)[run], frame)
-        unfound = (truth.objects.of_row != NONE) & ~np.isin(place(truth.objects.of_row, truth.rows.frame), found)
-        missed = missed.followed_by(truth.rows[unfound])
-    return Verdicts(missed.by_frame(), false_positive, switched)
+
+        scored_keys = box_keys(scored_output.track, scored_output.frame)
+        matched_keys = box_keys(matches.track[run], frame)
+        false_positive |= np.isin(output_keys, np.setdiff1d(scored_keys, matched_keys))
+
+        switch_keys = box_keys(matches.track, matches.first)[matches.switched]
+        switched |= np.isin(output_keys, switch_keys)
+
+        object_of_run = np.searchsorted(truth.identities, matches.truth_id)
+        truth_keys = box_keys(truth.objects.of_row, truth.rows.frame)
+        is_matched = np.isin(truth_keys, box_keys(object_of_run[run], frame))
+        is_scored = truth.objects.of_row != NONE
+        missed = missed.followed_by(truth.rows[is_scored & ~is_matched])
+    return Verdicts(missed.by_frame(), false_positive=false_positive, switched=switched)
 
 
 def _matched_frames(matches: Matches) -> tuple[IntArray, IntArray]:
+    """For each frame of each run of matches: the run, and the frame."""
     run, step = unrolled(matches.last - matches.first + 1)
     return run, matches.first[run] + step - 1

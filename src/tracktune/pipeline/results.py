@@ -1,6 +1,5 @@
 """Finds result files, and reads them as tracks."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from tracktune.core.errors import InputError
@@ -16,57 +15,75 @@ Output = tuple[Sequence, Tracks]
 def find_results(dataset: Dataset, results: Path) -> dict[Source, Path]:
     """The result file of each chosen sequence. Detectors that have no results at all are left out."""
     if results.is_file():
-        if len({source.name for source in dataset.sources}) > 1:
-            raise InputError(f"{results} is one file, but the data has several sequences. Choose one with --sequence.")
-        chosen = dataset.sources[0].name
-        if any(results.stem in (each.name, each.title) and each.name != chosen for each in dataset.all_sources):
-            raise InputError(f"{results} is named for another sequence than {chosen}. Choose that one, or rename it.")
-        named = [source for source in dataset.sources if source.title == results.stem]
-        return {(named or dataset.sources)[0]: results}
+        return {_source_of_one_file(dataset, results): results}
     if not results.is_dir():
         raise InputError(f"{results}: no such folder of results.")
-    paths = {source: _result_file(dataset, source, results) for source in dataset.sources}
-    detectors, claimed = [], set[Path]()
-    for detector in dataset.detectors:
-        # Files that do not name their detector are scored once.
-        own = {path for source, path in paths.items() if path and source.detector == detector}
-        if own - claimed:
-            detectors.append(detector)
-            claimed |= own
-    found = {}
-    for source, path in paths.items():
-        if source.detector in (detectors or dataset.detectors):
-            if path is None:
-                raise InputError(
-                    f"{results} has no result for {source.title}: expected {dataset.format.result_name(source)}.txt. "
-                    "Choose what to score with --sequence and --detector."
-                )
-            found[source] = path
-    return found
+    candidates = {source: _result_file(dataset, source, results) for source in dataset.sources}
+    # If there are no results at all, the first sequence is the one that is reported.
+    detectors = _detectors_with_results(dataset, candidates) or dataset.detectors
+    files = {}
+    for source, path in candidates.items():
+        if source.detector not in detectors:
+            continue
+        if path is None:
+            raise InputError(
+                f"{results} has no result for {source.title}: expected {source.short_title}.txt. "
+                "Choose what to score with --sequence and --detector."
+            )
+        files[source] = path
+    return files
+
+
+def _source_of_one_file(dataset: Dataset, path: Path) -> Source:
+    """The one chosen sequence, with the detector that the file is named for, or else with the first."""
+    if len({source.name for source in dataset.sources}) > 1:
+        raise InputError(f"{path} is one file, but the data has several sequences. Choose one with --sequence.")
+    chosen = dataset.sources[0].name
+    for source in dataset.all_sources:
+        if source.name != chosen and path.stem in (source.name, source.title):
+            raise InputError(f"{path} is named for another sequence than {chosen}. Choose that one, or rename it.")
+    for source in dataset.sources:
+        if source.title == path.stem:
+            return source
+    return dataset.sources[0]
 
 
 def _result_file(dataset: Dataset, source: Source, results: Path) -> Path | None:
-    names = (dataset.format.result_name(source), source.name)
-    folders = (results / source.detector, results, results / "data")
-    return next(
-        (path for name in names for folder in folders if (path := dataset.format.find_results(folder, name))), None
-    )
+    for name in (source.short_title, source.name):
+        for folder in (results / source.detector, results, results / "data"):  # the last is TrackEval's
+            path = dataset.format.find_results(folder, name)
+            if path:
+                return path
+    return None
+
+
+def _detectors_with_results(dataset: Dataset, candidates: dict[Source, Path | None]) -> list[str]:
+    """Files that do not name their detector fit every one, and are scored once, with the first."""
+    detectors = []
+    claimed: set[Path] = set()
+    for detector in dataset.detectors:
+        paths = {path for source, path in candidates.items() if path and source.detector == detector}
+        if paths - claimed:
+            detectors.append(detector)
+            claimed |= paths
+    return detectors
+
+
+def threshold_folder(root: Path, threshold: float) -> Path:
+    """Where the results at one of the benchmark's score thresholds belong."""
+    return root / f"{threshold:.1f}"
 
 
 def threshold_folders(dataset: Dataset, results: Path) -> list[Path]:
     """The folders of a complete sweep of the benchmark's score thresholds, if `results` holds one."""
     for root in (results, *(results / detector for detector in dataset.detectors)):
-        folders = [root / f"{threshold:.1f}" for threshold in dataset.rules.thresholds]
+        folders = [threshold_folder(root, threshold) for threshold in dataset.rules.thresholds]
         if all(folder.is_dir() for folder in folders):
             return folders
     return []
 
 
-def read_results(dataset: Dataset, results: Path, with_truth: bool = True) -> list[Output]:
-    paths = find_results(dataset, results)
-    sequences = dataset.load_results(paths, with_truth)
-    if len({source.detector for source in paths}) == 1 < len(dataset.detectors):
-        # Files that name no detector are not put down to the first one.
-        names = (source.title if path.name.startswith(source.title) else source.name for source, path in paths.items())
-        sequences = [replace(sequence, title=name) for sequence, name in zip(sequences, names, strict=True)]
-    return [(each, Tracks.of_results(each.detections, each.rules.per_class)) for each in sequences]
+def read_results(dataset: Dataset, files: dict[Source, Path], with_truth: bool = True) -> list[Output]:
+    """Read the files that `find_results` found, in their order."""
+    sequences = dataset.load_results(files, with_truth)
+    return [(sequence, Tracks.of_results(sequence.detections, sequence.rules.per_class)) for sequence in sequences]

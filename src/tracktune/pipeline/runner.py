@@ -1,10 +1,11 @@
 """Runs trials on one sequence, doing equal work once."""
 
-import itertools
+from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -24,93 +25,143 @@ from tracktune.trackers.stages.select import select
 if TYPE_CHECKING:
     from tracktune.pipeline.masking import Masker
 
-Place = tuple[int, int]
-"""A trial and a score threshold, by number."""
+
+class _Place(NamedTuple):
+    """A trial and a score threshold, by number."""
+
+    trial: int
+    threshold: int
+
+
+@dataclass
+class _Linking:
+    """One run of the link stage, and the trials and thresholds that it serves."""
+
+    selection: Selection
+    params: Params
+    places: list[_Place] = field(default_factory=list)
 
 
 def keep_settings(*settings: Params) -> KeepSettings:
+    """The keep parameters of these settings of one tracker, with a row for each setting."""
     names = settings[0].names(Stage.KEEP)
-    return KeepSettings(names, np.array([[getattr(each, name) for name in names] for each in settings], np.float64))
+    return KeepSettings(names, np.array([_values(params, names) for params in settings], np.float64))
+
+
+def _values(params: Params, names: tuple[str, ...]) -> tuple[object, ...]:
+    return tuple(getattr(params, name) for name in names)
 
 
 class Runner:
+    """Selects, links, keeps and scores on one sequence. It remembers what later trials on it can use."""
+
     def __init__(self, sequence: Sequence, cache: Cache) -> None:
-        self.sequence, self._sequence_cache = sequence, SequenceCache(sequence, cache)
-        self.floors: tuple[float | None, ...] = sequence.rules.thresholds or (None,)
+        self.sequence = sequence
+        self._sequence_cache = SequenceCache(sequence, cache)
+        self._score_thresholds: tuple[float | None, ...] = sequence.rules.thresholds or (None,)
 
     @cached_property
     def scorer(self) -> Scorer:
+        """Made on first use, since tracking alone needs no truth."""
         return Scorer(self.sequence)
 
     @cached_property
     def _masker(self) -> "Masker":
-        from tracktune.pipeline.masking import Masker
+        from tracktune.pipeline.masking import Masker  # it imports pycocotools, which boxes do not need
 
         return Masker(self.sequence.detections)
 
     def track(self, tracker: Tracker, params: Params) -> list[Tracks]:
         """The output at each of the benchmark's score thresholds; one output where it has none."""
         outputs: dict[int, Tracks] = {}
-        thresholds = keep_settings(params).thresholds(0)
-        for selection, _, places in self._distinct(tracker, [params], searching=False):
-            tracks = self._link(tracker, selection, params).kept(thresholds)
-            tracks = self._masker.settled(tracks) if self.sequence.rules.masks else tracks
-            outputs |= {floor: tracks for _, floor in places}
-        return [outputs[floor] for floor in range(len(self.floors))]
+        keep_thresholds = keep_settings(params).thresholds(0)
+        for linking in self._distinct_linkings(tracker, [params], searching=False):
+            tracks = self._link(tracker, linking).kept(keep_thresholds)
+            if self.sequence.rules.masks:
+                tracks = self._masker.without_overlaps(tracks)
+            for place in linking.places:
+                outputs[place.threshold] = tracks
+        return [outputs[index] for index in range(len(self._score_thresholds))]
 
     def sweep(
         self, tracker: Tracker, trials: list[Params], keep: KeepSettings, depth: Depth, guard: Guard = nullcontext
     ) -> tuple[FloatArray, dict[int, str]]:
-        """(count, trial, keep setting, threshold), and the cause of each trial that failed."""
-        counts, failures = np.zeros((depth, len(trials), len(keep), len(self.floors))), dict[int, str]()
-        for selection, params, places in self._distinct(tracker, trials, searching=True):
-            if all(trial in failures for trial, _ in places):
+        """Score every trial with every keep setting, at each of the benchmark's score thresholds.
+
+        Args:
+            tracker: The tracker to run.
+            trials: Its settings. Their keep parameters are not used.
+            keep: The keep settings.
+            depth: Which counts are wanted.
+            guard: Gives the context, such as a time limit, in which a plug-in runs.
+
+        Returns:
+            The counts, (count, trial, keep setting, threshold), and the cause of each trial that failed, by its number.
+        """
+        counts = np.zeros((depth, len(trials), len(keep), len(self._score_thresholds)))
+        failures: dict[int, str] = {}
+        for linking in self._distinct_linkings(tracker, trials, searching=True):
+            if all(place.trial in failures for place in linking.places):
                 continue
             try:
-                tracks = self._link(tracker, selection, params, guard)
+                tracks = self._link(tracker, linking, guard)
             except PluginError as error:
-                failures |= {trial: str(error) for trial, _ in places}
+                for place in linking.places:
+                    failures[place.trial] = str(error)
                 continue
-            found = self.count(tracks, keep, depth)
-            for trial, floor in places:
-                if (threshold := self.floors[floor]) is not None:
-                    self.scorer.add_detector_counts(found, threshold)
-                counts[:, trial, :, floor] = found
+            linking_counts = self.count(tracks, keep, depth)
+            for place in linking.places:
+                threshold = self._score_thresholds[place.threshold]
+                if threshold is not None:
+                    self.scorer.add_detector_counts(linking_counts, threshold)
+                counts[:, place.trial, :, place.threshold] = linking_counts
         return counts, failures
 
     def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
+        """(count, keep setting) the counts of the tracks that each setting keeps."""
         if not (self.sequence.rules.masks and self._masker.may_overlap(tracks)):
             return self.scorer.count(tracks, keep, depth)
         # A dropped track uncovers the masks behind it, so each lane has a geometry of its own.
-        _, settings, lane = np.unique(keep.lanes(tracks).lane, return_index=True, return_inverse=True)
-        outputs = (self._masker.settled(tracks.kept(keep.thresholds(setting))) for setting in settings)
-        return np.concatenate([self.scorer.count(output, KeepSettings(), depth) for output in outputs], axis=1)[:, lane]
+        _, setting_of_lane, lane_of_setting = np.unique(keep.lanes(tracks).lane, return_index=True, return_inverse=True)
+        lane_counts = []
+        for setting in setting_of_lane:
+            output = self._masker.without_overlaps(tracks.kept(keep.thresholds(setting)))
+            lane_counts.append(self.scorer.count(output, KeepSettings(), depth))
+        return np.concatenate(lane_counts, axis=1)[:, lane_of_setting]
 
-    def _link(self, tracker: Tracker, selection: Selection, params: Params, guard: Guard = nullcontext) -> Tracks:
-        tracks = tracker.link_guarded(selection, params, guard)
-        return self._masker.dressed(tracks) if self.sequence.rules.masks else tracks
+    def _link(self, tracker: Tracker, linking: _Linking, guard: Guard = nullcontext) -> Tracks:
+        tracks = tracker.link_guarded(linking.selection, linking.params, guard)
+        if self.sequence.rules.masks:
+            return self._masker.with_masks(tracks)
+        return tracks
 
-    def _distinct(
-        self, tracker: Tracker, trials: list[Params], searching: bool
-    ) -> Iterator[tuple[Selection, Params, list[Place]]]:
-        """Each distinct linking with the places that it serves, those of one selection in a row."""
-        select_names, link_names = tracker.Params.names(Stage.SELECT), tracker.Params.names(Stage.LINK)
-        chosen: dict[tuple[object, ...], str] = {}
+    def _distinct_linkings(self, tracker: Tracker, trials: list[Params], searching: bool) -> Iterator[_Linking]:
+        """Each linking that has to be run. Those of one selection come in a row, so that they share its overlaps."""
+        queue = deque(self._plan_linkings(tracker, trials))
+        tracker.prepare([(linking.selection, linking.params) for linking in queue], searching)
+        while queue:
+            yield queue.popleft()  # a selection's overlaps are freed with its last linking
+
+    def _plan_linkings(self, tracker: Tracker, trials: list[Params]) -> list[_Linking]:
+        """Trials and thresholds share a linking if they select the same detections and have equal link parameters."""
+        select_names = tracker.Params.names(Stage.SELECT)
+        link_names = tracker.Params.names(Stage.LINK)
+        has_several_places = len(trials) * len(self._score_thresholds) > 1
+        key_of_setting: dict[tuple[object, ...], str] = {}
         selections: dict[str, Selection] = {}
-        linkings: dict[str, dict[tuple[object, ...], list[Place]]] = {}
-        for (trial, params), (number, floor) in itertools.product(enumerate(trials), enumerate(self.floors)):
-            setting = (floor, *(getattr(params, name) for name in select_names))
-            if setting not in chosen:
-                index = select(self._sequence_cache, params, floor)
-                chosen[setting] = digest(index) if len(trials) * len(self.floors) > 1 else ""
-                selections.setdefault(chosen[setting], Selection(self._sequence_cache, index))
-            linking = tuple(getattr(params, name) for name in link_names)
-            linkings.setdefault(chosen[setting], {}).setdefault(linking, []).append((trial, number))
-        tracker.prepare(
-            [(selections[key], trials[places[0][0]]) for key, each in linkings.items() for places in each.values()],
-            searching,
-        )
-        for key, each in linkings.items():
-            selection = selections.pop(key)  # and with it go its overlaps
-            for places in each.values():
-                yield selection, trials[places[0][0]], places
+        linkings: dict[str, dict[tuple[object, ...], _Linking]] = {}  # by selection, then by link parameters
+        for trial, params in enumerate(trials):
+            select_values = _values(params, select_names)
+            link_values = _values(params, link_names)
+            for number, threshold in enumerate(self._score_thresholds):
+                setting = (threshold, *select_values)
+                if setting not in key_of_setting:
+                    index = select(self._sequence_cache, params, threshold)
+                    key_of_setting[setting] = digest(index) if has_several_places else ""
+                    selections.setdefault(key_of_setting[setting], Selection(self._sequence_cache, index))
+                key = key_of_setting[setting]
+                of_selection = linkings.setdefault(key, {})
+                if link_values not in of_selection:
+                    of_selection[link_values] = _Linking(selections[key], params)
+                of_selection[link_values].places.append(_Place(trial=trial, threshold=number))
+        return [linking for of_selection in linkings.values() for linking in of_selection.values()]

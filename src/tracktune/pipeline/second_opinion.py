@@ -10,7 +10,7 @@ import numpy as np
 import pandas
 from scipy.optimize import linear_sum_assignment
 
-from tracktune.core.arrays import EPSILON
+from tracktune.core.arrays import EPSILON, AnyArray, BoolArray, FloatArray
 from tracktune.core.errors import TracktuneError
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
@@ -23,6 +23,7 @@ LEAST_IOU = 0.5 - EPSILON
 RATIOS = {"MOTA": "mota", "IDF1": "idf1", "IDP": "idp", "IDR": "idr"}
 COUNTS = {"FP": "num_false_positives", "FN": "num_misses", "IDSW": "num_switches"}
 TOLERANCE = 0.1
+"""In percentage points."""
 MOST_IDS = 5000
 """In a sequence. motmetrics' identity scores take memory in the square of this, so past it only CLEAR is compared."""
 
@@ -33,74 +34,140 @@ class Disagreement(TracktuneError):
 
 @dataclass(frozen=True)
 class SecondOpinion:
+    """What py-motmetrics makes of the same output.
+
+    Attributes:
+        metrics: MOTA, IDF1, IDP and IDR in percent, and FP, FN and IDSW, over all sequences. The three identity
+            metrics are missing if a sequence has more than 5,000 ids, in its truth and output together.
+        summary: motmetrics' own table as text, with a line for each sequence.
+        tolerance: For MOTA and IDF1, by how many percentage points it may differ from tracktune's value because the two
+            match differently.
+    """
+
     metrics: dict[str, float]
     summary: str
-    """motmetrics' own table."""
     tolerance: dict[str, float]
 
     def check(self, ours: MetricValues) -> None:
+        """Compare with tracktune's metrics of the same output, such as `Evaluation.metrics`.
+
+        Raises:
+            Disagreement: A metric differs by more than its tolerance.
+        """
         for name, tolerance in self.tolerance.items():
-            if not abs(self.metrics[name] - (ours[name] or 0.0)) <= tolerance:
+            difference = abs(self.metrics[name] - (ours[name] or 0.0))
+            if not difference <= tolerance:  # NaN disagrees too
                 raise Disagreement(
                     f"motmetrics gives {name} {self.metrics[name]:.3f} where tracktune gives {ours[name]:.3f}; their "
                     f"matching explains at most {tolerance:.3f}. Please report this, with the data if you can."
                 )
 
 
-def ask_motmetrics(outputs: list[Output], briefly: bool = False) -> SecondOpinion:
-    """`briefly` leaves out of the summary what is not compared, such as fragments, which motmetrics is slow at."""
-    host, ids = motmetrics.metrics.create(), max(map(_ids, outputs))
-    wanted = [*RATIOS.values(), *COUNTS.values()] if briefly else motmetrics.metrics.motchallenge_metrics
-    if ids > MOST_IDS:
-        log.warning("A sequence has %s ids, too many for motmetrics' IDF1. It gives CLEAR only.", f"{ids:,}")
-        wanted = [*COUNTS.values(), "mota"]
+def ask_motmetrics(outputs: list[Output], briefly: bool = False, names: list[str] | None = None) -> SecondOpinion:
+    """Score the outputs with py-motmetrics, under MOTChallenge's rules.
+
+    Args:
+        outputs: The sequences, with truth, and their tracks.
+        briefly: Leave out of the summary what is not compared, such as fragments, which motmetrics is slow at.
+        names: What the summary calls each sequence. By default, its title.
+    """
+    host = motmetrics.metrics.create()
+    wanted = _wanted_metrics(outputs, briefly)
+    names = names or [sequence.title for sequence, _ in outputs]
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # motmetrics predates pandas 3
-        rows = [_figures(host, output, wanted) for output in outputs]
+        rows = [_sequence_metrics(host, output, wanted) for output in outputs]
         overall = host.compute_overall(rows, [*wanted, "num_objects"], return_dataframe=False)
-        table = pandas.DataFrame([*rows, overall], [*(sequence.title for sequence, _ in outputs), "OVERALL"])[wanted]
+        table = pandas.DataFrame([*rows, overall], index=[*names, "OVERALL"])[wanted]
         summary = motmetrics.io.render_summary(table, host.formatters, motmetrics.io.motchallenge_metric_names)
     metrics = {name: 100.0 * float(np.nan_to_num(overall[key])) for name, key in RATIOS.items() if key in wanted}
     metrics |= {name: int(overall[key]) for name, key in COUNTS.items()}
     # The two match alike until motmetrics gives an object back to a partner from before a gap in a contested
-    # frame. Each such event can move a switch and, while it lasts, a miss with its false positive.
-    explained = 100.0 * 2 * sum(row["reunions"] for row in rows) / max(float(overall["num_objects"]), 1.0)
-    tolerance = {"MOTA": TOLERANCE + explained, "IDF1": TOLERANCE}
-    return SecondOpinion(metrics, summary, {name: each for name, each in tolerance.items() if name in metrics})
+    # frame: a reunion. Each can move a switch and, while it lasts, a miss with its false positive.
+    reunions = sum(row["reunions"] for row in rows)
+    explained = 100.0 * 2 * reunions / max(float(overall["num_objects"]), 1.0)
+    tolerance = {"MOTA": TOLERANCE + explained}
+    if "IDF1" in metrics:
+        tolerance["IDF1"] = TOLERANCE
+    return SecondOpinion(metrics=metrics, summary=summary, tolerance=tolerance)
 
 
-def _figures(host: motmetrics.metrics.MetricsHost, output: Output, wanted: list[str]) -> dict[str, Any]:
+def _wanted_metrics(outputs: list[Output], briefly: bool) -> list[str]:
+    """By motmetrics' names."""
+    ids = max(_count_ids(output) for output in outputs)
+    if ids > MOST_IDS:
+        log.warning("A sequence has %s ids, too many for motmetrics' IDF1. It gives CLEAR only.", f"{ids:,}")
+        return [*COUNTS.values(), "mota"]
+    if briefly:
+        return [*RATIOS.values(), *COUNTS.values()]
+    return list(motmetrics.metrics.motchallenge_metrics)
+
+
+def _sequence_metrics(host: motmetrics.metrics.MetricsHost, output: Output, wanted: list[str]) -> dict[str, Any]:
     """Without the matrices behind them, which `compute_many` would keep for all sequences at once."""
     accumulator, reunions = _accumulate(*output)
-    found = host.compute(accumulator, metrics=[*wanted, "num_objects"], return_dataframe=False, return_cached=True)
-    return {name: value for name, value in found.items() if np.isscalar(value)} | {"reunions": reunions}
+    values = host.compute(accumulator, metrics=[*wanted, "num_objects"], return_dataframe=False, return_cached=True)
+    scalars = {name: value for name, value in values.items() if np.isscalar(value)}
+    return scalars | {"reunions": reunions}
 
 
-def _ids(output: Output) -> int:
+def _count_ids(output: Output) -> int:
     sequence, tracks = output
     assert sequence.truth is not None
     return len(np.unique(sequence.truth.rows.identity)) + len(np.unique(tracks.track))
 
 
 def _accumulate(sequence: Sequence, tracks: Tracks) -> tuple[motmetrics.MOTAccumulator, int]:
-    """The events of a sequence, and in how many an object could return to a partner that had a rival."""
-    truth, rows = sequence.truth, tracks.rows(sequence.detections)
+    """The events of a sequence, and the number of its reunions."""
+    truth = sequence.truth
     assert truth is not None
-    truth_ids = np.unique(truth.rows.identity, return_inverse=True)[1]
-    truth_starts, starts = truth.rows.starts(sequence.length), rows.starts(sequence.length)
-    accumulator, reunions = motmetrics.MOTAccumulator(), 0
-    for frame in np.union1d(truth.rows.frame, rows.frame).tolist():
-        objects, boxes = slice(*truth_starts[frame : frame + 2]), slice(*starts[frame : frame + 2])
-        overlap = motmetrics.distances.boxiou(truth.rows.box[objects, None], rows.box[None, boxes])
+    output = tracks.rows(sequence.detections)
+    _, truth_ids = np.unique(truth.rows.identity, return_inverse=True)
+    truth_starts = truth.rows.starts(sequence.length)
+    output_starts = output.starts(sequence.length)
+    accumulator = motmetrics.MOTAccumulator()
+    reunions = 0
+    for frame in np.union1d(truth.rows.frame, output.frame).tolist():
+        truth_rows = slice(truth_starts[frame], truth_starts[frame + 1])
+        output_rows = slice(output_starts[frame], output_starts[frame + 1])
+        overlap = motmetrics.distances.boxiou(truth.rows.box[truth_rows, None], output.box[None, output_rows])
         overlap = np.where(overlap >= LEAST_IOU, overlap, 0.0)
-        target, box = linear_sum_assignment(-overlap)
-        counted = np.ones(overlap.shape[1], bool)
-        counted[box[(overlap[target, box] > 0) & truth.distractor[objects][target]]] = False
-        overlap = overlap[truth.scored[objects]][:, counted]
-        object_ids, box_ids = truth_ids[objects][truth.scored[objects]], rows.identity[boxes][counted]
-        near = overlap > 0
-        for target, box in zip(*np.nonzero(near & (near.sum(0) + near.sum(1)[:, None] > 2)), strict=True):
-            partner, seen = accumulator.m.get(object_ids[target]), accumulator.last_match.get(object_ids[target])
-            reunions += bool(partner == box_ids[box] and seen != frame - 1)
-        accumulator.update(object_ids, box_ids, np.where(near, 1.0 - overlap, np.nan), frameid=frame)
+
+        scored = truth.scored[truth_rows]
+        counted = ~_matches_distractor(overlap, truth.distractor[truth_rows])
+        overlap = overlap[scored][:, counted]
+        object_ids = truth_ids[truth_rows][scored]
+        track_ids = output.identity[output_rows][counted]
+
+        may_match = overlap > 0
+        reunions += _count_reunions(accumulator, frame, may_match, object_ids=object_ids, track_ids=track_ids)
+        accumulator.update(object_ids, track_ids, np.where(may_match, 1.0 - overlap, np.nan), frameid=frame)
     return accumulator, reunions
+
+
+def _matches_distractor(overlap: FloatArray, distractor: BoolArray) -> BoolArray:
+    """(output boxes,) those that the best assignment of `overlap`, (truth boxes, output boxes), gives a distractor."""
+    truth_box, output_box = linear_sum_assignment(-overlap)
+    is_match = overlap[truth_box, output_box] > 0
+    distracted = np.zeros(overlap.shape[1], np.bool_)
+    distracted[output_box[is_match & distractor[truth_box]]] = True
+    return distracted
+
+
+def _count_reunions(
+    accumulator: motmetrics.MOTAccumulator, frame: int, may_match: BoolArray, object_ids: AnyArray, track_ids: AnyArray
+) -> int:
+    """How many objects can return to their last partner after a gap, while either could also match another.
+
+    `may_match` is (objects, tracks), and the accumulator has not seen this frame yet.
+    """
+    object_has_choice = may_match.sum(axis=1) > 1
+    track_has_choice = may_match.sum(axis=0) > 1
+    contested = may_match & (object_has_choice[:, None] | track_has_choice)
+    reunions = 0
+    for row, column in zip(*np.nonzero(contested), strict=True):
+        was_partner = accumulator.m.get(object_ids[row]) == track_ids[column]
+        had_gap = accumulator.last_match.get(object_ids[row]) != frame - 1
+        if was_partner and had_gap:
+            reunions += 1
+    return reunions

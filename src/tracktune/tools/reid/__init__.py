@@ -21,6 +21,19 @@ DEFAULT_WEIGHTS = "timm/resnet50.a1_in1k"
 
 @dataclass(frozen=True)
 class Trained:
+    """The model that `train_reid` wrote, and how well it tells apart objects that it was not trained on.
+
+    Attributes:
+        path: The ONNX file. Give it as `embedder` to the tracker `tpm`.
+        device: What it was trained on: `cuda`, `mps` or `cpu`.
+        identities: How many objects it was trained on.
+        held_out_identities: How many were kept out of training, to be scored on.
+        queries: How many of their crops looked for their own object among the other crops. Crops of the same object
+            that are less than a second away do not count.
+        rank_1: The share of queries, in percent, whose most similar crop shows the same object.
+        mean_average_precision: The queries' mAP, in percent.
+    """
+
     path: Path
     device: str
     identities: int
@@ -41,21 +54,61 @@ def train_reid(
     crops_per_identity: int = 40,
     seed: int = 0,
 ) -> Trained:
-    """`weights` is a ResNet-50 or ResNet50-IBN-a file, a Hugging Face name, or `none`. Scores are in percent."""
+    """Train an appearance model for the tracker `tpm` on crops of the truth, and export it to ONNX.
+
+    The network is a ResNet50-IBN-a. About a fifth of the objects are held out of training, and the model is scored on
+    those. It needs the `reid` extra, and uses a GPU if there is one.
+
+    Args:
+        data: Data with truth and frames: a folder, a `Data`, or several of either. Sequences without frames are left
+            out.
+        output: The model's file, which ends in `.onnx`. One that exists is replaced.
+        weights: What to start from: the file of a ResNet-50 or ResNet50-IBN-a, the name of one on Hugging Face, which
+            is downloaded, or `none` for random weights.
+        epochs: How often training goes through all crops.
+        batch: About how many crops make one step.
+        height: Of the network's input, in pixels. It is half as wide.
+        crops_per_identity: The most crops of one object, spread evenly over its boxes.
+        seed: Decides which objects are held out, the order of the crops, their augmentation and the new weights.
+
+    Returns:
+        The model's path, and its rank-1 and mAP on the objects that were held out.
+
+    Raises:
+        InputError: PyTorch is not installed, `output` has another ending, the data has no frames or fewer than four
+            objects that are in view for a second, or the weights cannot be found or are of another network.
+
+    Example:
+        >>> trained = tracktune.train_reid("my-data", "model.onnx", epochs=10)
+        >>> tracktune.track({"tracker": "tpm", "params": {"embedder": str(trained.path)}}, "my-data", "results")
+    """
     if not all(importlib.util.find_spec(name) for name in ("torch", "safetensors")):
         raise InputError("Training needs PyTorch. Install tracktune with its `reid` extra.")
-    if (path := Path(output)).suffix != ".onnx":
+    path = Path(output)
+    if path.suffix != ".onnx":
         raise InputError(f"{path}: the model's name must end in .onnx.")
+    # These import PyTorch, which is optional.
     from tracktune.tools.reid.network import load_weights
     from tracktune.tools.reid.training import Schedule, export, train
 
-    sets, size = [data] if isinstance(data, Data | Path | str) else list(data), (height, height // 2)
-    training, held_out = collect_people(sets, size, crops_per_identity).split(np.random.default_rng(seed))
+    data_sets = [data] if isinstance(data, Data | Path | str) else list(data)
+    size = (height, height // 2)
+    people = collect_people(data_sets, size, crops_per_identity)
+    training, held_out = people.split(np.random.default_rng(seed))
     log.info("Training on %d crops of %d identities.", len(training.crops), training.count)
     with replacing(path) as temporary:
-        network, device = train(training, load_weights(str(weights)), Schedule(epochs, batch, seed))
+        network, device = train(training, load_weights(str(weights)), Schedule(epochs=epochs, batch=batch, seed=seed))
         export(network, size, temporary)
     # Scored through the exported file, as the tracker will run it.
     model = OnnxModel(path)
     features = np.stack([model(crop, np.ones(size, np.bool_)) for crop in held_out.crops])
-    return Trained(path, device, training.count, held_out.count, *retrieval_scores(held_out, features))
+    queries, rank_1, mean_average_precision = retrieval_scores(held_out, features)
+    return Trained(
+        path=path,
+        device=device,
+        identities=training.count,
+        held_out_identities=held_out.count,
+        queries=queries,
+        rank_1=rank_1,
+        mean_average_precision=mean_average_precision,
+    )

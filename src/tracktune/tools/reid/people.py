@@ -10,6 +10,7 @@ import numpy as np
 
 from tracktune.core.arrays import AnyArray, BoolArray, ranks
 from tracktune.core.errors import InputError, listing
+from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.trackers.tpm.embedding import crops
@@ -18,80 +19,115 @@ log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.2
 FEWEST_IDENTITIES = 4
+DEFAULT_RATE = 25.0
 APART_SECONDS = 1.0
 """Crops that are closer in time than this are nearly the same picture, and finding them proves nothing."""
 
 
 @dataclass(frozen=True)
 class People:
+    """Crops of objects, with the object and the moment that each shows."""
+
     crops: list[AnyArray]
+    """Each (height, width, 3)."""
     identity: AnyArray
-    """Counted from 0."""
+    """(crops,) counted from 0."""
     time: AnyArray
-    """In seconds."""
+    """(crops,) in seconds."""
 
     @property
     def count(self) -> int:
+        """The number of objects."""
         return len(np.unique(self.identity))
 
     def only(self, wanted: BoolArray) -> "People":
+        """The `wanted` crops, (crops,), with their objects counted from 0 again."""
         return People(
-            [self.crops[at] for at in np.flatnonzero(wanted)], ranks(self.identity[wanted]), self.time[wanted]
+            crops=[self.crops[index] for index in np.flatnonzero(wanted)],
+            identity=ranks(self.identity[wanted]),
+            time=self.time[wanted],
         )
 
     def split(self, random: np.random.Generator) -> tuple["People", "People"]:
         """Those to train on, and those to hold out, who must be in view long enough to be looked for."""
         everyone = np.unique(self.identity)
-        lasting = [each for each in everyone if np.ptp(self.time[self.identity == each]) >= APART_SECONDS]
+        lasting = [person for person in everyone if np.ptp(self.time[self.identity == person]) >= APART_SECONDS]
         if len(lasting) < FEWEST_IDENTITIES:
             raise InputError(
                 f"The truth has {len(lasting)} objects in view for a second; training needs {FEWEST_IDENTITIES}."
             )
-        size = min(max(2, round(HELD_OUT_SHARE * len(everyone))), len(lasting) // 2)
-        held_out = np.isin(self.identity, random.choice(lasting, size, replace=False))
+        wanted_count = max(2, round(HELD_OUT_SHARE * len(everyone)))
+        count = min(wanted_count, len(lasting) // 2)
+        held_out = np.isin(self.identity, random.choice(lasting, count, replace=False))
         return self.only(~held_out), self.only(held_out)
 
 
-def collect_people(sets: Iterable[Data | Path | str], size: tuple[int, int], per_identity: int) -> People:
-    pictures, identities, times, known = list[AnyArray](), list[int](), list[float](), 0
-    for sequence in _with_frames(sets):
+def collect_people(data_sets: Iterable[Data | Path | str], size: tuple[int, int], per_identity: int) -> People:
+    """At most `per_identity` crops of each scored object, resized to `size`, a height and a width."""
+    height, width = size
+    pictures: list[AnyArray] = []
+    identities: list[int] = []
+    times: list[float] = []
+    earlier_people = 0
+    for sequence in _sequences_with_frames(data_sets):
         assert sequence.truth is not None
-        rows = sequence.truth.rows[sequence.truth.scored]
-        identity, chosen = ranks(rows.identity), np.zeros(len(rows), np.bool_)
-        for own in (np.flatnonzero(identity == each) for each in np.unique(identity)):
-            chosen[own[np.linspace(0, len(own) - 1, per_identity).round().astype(int)]] = True
-        rows, identity = rows[chosen], identity[chosen]
+        rows = _spread_evenly(sequence.truth.rows[sequence.truth.scored], per_identity)
+        identity = ranks(rows.identity)
         for row, crop, _ in crops(rows, sequence.pixels()):
-            pictures.append(cv2.resize(crop, size[::-1]))
-            identities.append(known + int(identity[row]))
-            times.append(rows.frame[row] / (sequence.rate or 25.0))
-        known += int(identity.max(initial=-1)) + 1
-    return People(pictures, np.array(identities), np.array(times))
+            pictures.append(cv2.resize(crop, (width, height)))
+            identities.append(earlier_people + int(identity[row]))
+            times.append(rows.frame[row] / (sequence.rate or DEFAULT_RATE))
+        earlier_people += len(np.unique(identity))
+    return People(crops=pictures, identity=np.array(identities), time=np.array(times))
 
 
-def _with_frames(sets: Iterable[Data | Path | str]) -> list[Sequence]:
+def _spread_evenly(rows: Rows, per_identity: int) -> Rows:
+    """At most so many rows of each object, from its first to its last."""
+    chosen = np.zeros(len(rows), np.bool_)
+    for identity in np.unique(rows.identity):
+        own_rows = np.flatnonzero(rows.identity == identity)
+        steps = np.linspace(0, len(own_rows) - 1, per_identity).round().astype(int)
+        chosen[own_rows[steps]] = True
+    return rows[chosen]
+
+
+def _sequences_with_frames(data_sets: Iterable[Data | Path | str]) -> list[Sequence]:
     """Each video once, whoever shares it; otherwise one person could be both trained on and held out."""
-    found: dict[str, Sequence] = {}
-    for dataset in map(Dataset, sets):
+    by_video: dict[str, Sequence] = {}
+    for data in data_sets:
+        dataset = Dataset(data)
         sequences = dataset.load_truth()
         usable = {sequence.pixels().digest: sequence for sequence in sequences if sequence.frames}
         if not usable:
             raise InputError(f"{dataset.path} has no frames. Name a folder of images or a video with --frames.")
-        if lacking := {each.name for each in sequences} - {each.name for each in usable.values()}:
+        lacking = {sequence.name for sequence in sequences} - {sequence.name for sequence in usable.values()}
+        if lacking:
             log.warning("Left out, since they have no frames: %s.", listing(sorted(lacking)))
-        found = usable | found
-    return list(found.values())
+        by_video = usable | by_video  # the earlier data set wins
+    return list(by_video.values())
 
 
 def retrieval_scores(people: People, features: AnyArray) -> tuple[int, float, float]:
-    """The number of queries, rank-1 and mAP. Each crop looks among the others for its object at another time."""
+    """Let each crop look among the others for its object at another time, by the cosine of their features.
+
+    Args:
+        people: The crops' objects and times.
+        features: (crops, dimensions)
+
+    Returns:
+        The number of queries, which are the crops that have something to find; then rank-1 and mAP, in percent.
+    """
     features = features / np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-12)
-    firsts, precisions = [], []
+    first_is_right = []
+    average_precisions = []
     for query, feature in enumerate(features):
-        same = people.identity == people.identity[query]
-        gallery = ~same | (np.abs(people.time - people.time[query]) >= APART_SECONDS)
-        places = np.flatnonzero(same[gallery][np.argsort(-features[gallery] @ feature, kind="stable")]) + 1
-        if len(places):
-            firsts.append(places[0] == 1)
-            precisions.append((np.arange(1, len(places) + 1) / places).mean())
-    return len(firsts), 100 * float(np.mean(firsts)), 100 * float(np.mean(precisions))
+        same_object = people.identity == people.identity[query]
+        is_apart = np.abs(people.time - people.time[query]) >= APART_SECONDS
+        gallery = ~same_object | is_apart
+        most_similar_first = np.argsort(-features[gallery] @ feature, kind="stable")
+        hit_ranks = np.flatnonzero(same_object[gallery][most_similar_first]) + 1
+        if len(hit_ranks):
+            hits_so_far = np.arange(1, len(hit_ranks) + 1)
+            first_is_right.append(hit_ranks[0] == 1)
+            average_precisions.append((hits_so_far / hit_ranks).mean())
+    return len(first_is_right), 100 * float(np.mean(first_is_right)), 100 * float(np.mean(average_precisions))

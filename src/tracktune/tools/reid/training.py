@@ -16,11 +16,16 @@ from tracktune.trackers.tpm.embedding import PADDING_BGR, network_input
 log = logging.getLogger(__name__)
 
 LEARNING_RATE = 3e-4
-LARGEST_SHIFT = 0.06
+WEIGHT_DECAY = 0.05
+LABEL_SMOOTHING = 0.1
+LARGEST_TRIM = 0.06
+"""The most that is cut off each side of a crop, as a share of its size."""
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long to train, in steps of about how many crops, and from which seed."""
+
     epochs: int
     batch: int
     seed: int
@@ -30,38 +35,67 @@ def train(people: People, weights: Weights, schedule: Schedule) -> tuple[ReidNet
     """Returns the network, on the CPU, and the device that trained it."""
     torch.manual_seed(schedule.seed)
     random = np.random.default_rng(schedule.seed)
-    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    network, steps = ReidNetwork(people.count, weights).to(device), max(1, len(people.crops) // schedule.batch)
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.05)
-    rate = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps * schedule.epochs)
+    device = _fastest_device()
+    network = ReidNetwork(people.count, weights).to(device)
+    steps_per_epoch = max(1, len(people.crops) // schedule.batch)
+    optimiser = torch.optim.AdamW(network.parameters(), lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+    scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, T_max=steps_per_epoch * schedule.epochs)
     for epoch in range(schedule.epochs):
         losses = []
-        for chosen in np.array_split(random.permutation(len(people.crops)), steps):
-            images = torch.from_numpy(np.stack([_augmented(people.crops[at], random) for at in chosen])).to(device)
-            names = torch.from_numpy(people.identity[chosen]).long().to(device)
-            loss = torch.nn.functional.cross_entropy(network.fc2(network(images)), names, label_smoothing=0.1)
+        for batch in np.array_split(random.permutation(len(people.crops)), steps_per_epoch):
+            crops = np.stack([_augmented(people.crops[index], random) for index in batch])
+            images = torch.from_numpy(crops).to(device)
+            labels = torch.from_numpy(people.identity[batch]).long().to(device)
+            logits = network.fc2(network(images))
+            loss = torch.nn.functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
-            rate.step()
+            scheduler.step()
             losses.append(loss.item())
         log.info("Epoch %d of %d on %s: loss %.3f.", epoch + 1, schedule.epochs, device, np.mean(losses))
     return network.cpu().eval(), device
 
 
+def _fastest_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    if torch.backends.mps.is_available():
+        return "mps"
+    return "cpu"
+
+
 def _augmented(crop: AnyArray, random: np.random.Generator) -> AnyArray:
-    """Flipped, cropped a little, and partly covered, as by another object."""
-    size = np.array(crop.shape[:2])
-    start, end = (random.uniform(0, LARGEST_SHIFT, (2, 2)) * size).astype(int)
-    crop = crop[start[0] : size[0] - end[0], start[1] : size[1] - end[1], :][:, :: random.choice([1, -1])].copy()
+    """The network's input for a crop that is trimmed a little, and by chance mirrored and partly covered."""
+    height, width = crop.shape[:2]
+    trims = random.uniform(0, LARGEST_TRIM, 4) * (height, width, height, width)
+    top, left, bottom, right = trims.astype(int)
+    direction = random.choice([1, -1])
+    crop = crop[top : height - bottom, left : width - right][:, ::direction].copy()
     if random.random() < 0.5:
-        (top, left), (height, width) = (random.uniform((0, 0.2), (0.8, 0.5), (2, 2)).T * size).astype(int)
-        crop[top : top + height, left : left + width] = PADDING_BGR
-    return network_input(crop, (int(size[0]), int(size[1])))
+        rows = _covered_span(height, random)
+        columns = _covered_span(width, random)
+        crop[rows, columns] = PADDING_BGR  # as by another object
+    return network_input(crop, (height, width))
+
+
+def _covered_span(side: int, random: np.random.Generator) -> slice:
+    start = int(random.uniform(0, 0.8) * side)
+    length = int(random.uniform(0.2, 0.5) * side)
+    return slice(start, start + length)
 
 
 def export(network: ReidNetwork, size: tuple[int, int], path: Path) -> None:
+    """Write the network as ONNX, from one crop of `size`, a height and a width, to its feature."""
+    example = torch.zeros(1, 3, *size)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but writes one file that OpenCV reads
-        names = {"input_names": ["image"], "output_names": ["feature"]}
-        torch.onnx.export(network, (torch.zeros(1, 3, *size),), str(path), opset_version=17, dynamo=False, **names)
+        torch.onnx.export(
+            network,
+            (example,),
+            str(path),
+            input_names=["image"],
+            output_names=["feature"],
+            opset_version=17,
+            dynamo=False,
+        )
