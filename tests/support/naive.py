@@ -21,66 +21,83 @@ def iou(a, b):
 
 
 def by_frame(rows, sigma_l, nms_t):
+    """The selected detections of each frame."""
     frames = defaultdict(list)
     for row in rows.tolist():
-        frames[int(row[0])].append(Seen(int(row[0]), tuple(row[2:6]), row[6], row[7] if len(row) > 7 else -1))
-    for frame, found in frames.items():
-        frames[frame] = [each for each in (found if nms_t is None else suppress(found, nms_t)) if each.score >= sigma_l]
+        frame = int(row[0])
+        category = row[7] if len(row) > 7 else -1
+        frames[frame].append(Seen(frame=frame, box=tuple(row[2:6]), score=row[6], category=category))
+    for frame, detections in frames.items():
+        if nms_t is not None:
+            detections = suppress(detections, nms_t)
+        frames[frame] = [detection for detection in detections if detection.score >= sigma_l]
     return frames
 
 
-def suppress(found, nms_t):
+def suppress(detections, nms_t):
     def covered(a, b):
         width = max(0, min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0]) + 1)
         height = max(0, min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1]) + 1)
         return width * height / ((a[2] + 1) * (a[3] + 1))
 
     kept = []
-    for each in sorted(found, key=lambda each: -each.score):
-        if all(covered(each.box, other.box) <= nms_t for other in kept):
-            kept.append(each)
-    return [each for each in found if each in kept]
+    for detection in sorted(detections, key=lambda detection: -detection.score):
+        if all(covered(detection.box, better.box) <= nms_t for better in kept):
+            kept.append(detection)
+    return [detection for detection in detections if detection in kept]
 
 
-def associate(boxes, found, sigma_iou, association):
+def associate(boxes, detections, sigma_iou, association):
     """From the place of a running track to that of its detection."""
     if association == "greedy":
-        pairs, free = {}, list(range(len(found)))
+        pairs = {}
+        free = list(range(len(detections)))
         for track, box in enumerate(boxes):
-            best = max(free, key=lambda at: iou(box, found[at].box), default=None)
-            if best is not None and iou(box, found[best].box) >= sigma_iou:
+            best = max(free, key=lambda place: iou(box, detections[place].box), default=None)
+            if best is not None and iou(box, detections[best].box) >= sigma_iou:
                 pairs[track] = best
                 free.remove(best)
         return pairs
-    overlap = np.array([[iou(box, each.box) for each in found] for box in boxes]).reshape(len(boxes), len(found))
-    chosen = zip(*linear_sum_assignment(np.where(overlap >= sigma_iou, 1 - overlap, 1e4)), strict=True)
-    return {track: at for track, at in chosen if overlap[track, at] >= sigma_iou}
+    overlaps = [[iou(box, detection.box) for detection in detections] for box in boxes]
+    overlaps = np.reshape(overlaps, (len(boxes), len(detections)))
+    chosen = zip(*linear_sum_assignment(np.where(overlaps >= sigma_iou, 1 - overlaps, 1e4)), strict=True)
+    return {track: place for track, place in chosen if overlaps[track, place] >= sigma_iou}
+
+
+def unmatched(detections, pairs):
+    return [detection for place, detection in enumerate(detections) if place not in pairs.values()]
 
 
 def kept_rows(tracks, sigma_h, t_min):
-    rows, identity = [], 0
+    """The rows of the tracks that are good and long enough, without visual boxes after their last detection."""
+    rows = []
+    identity = 0
     for track in tracks:
-        detected = [each for each in track if each.score is not None]
-        best, votes = max(each.score for each in detected), Counter(each.category for each in detected)
-        if best >= sigma_h and len(detected) >= t_min:
-            identity, category = identity + 1, max(sorted(votes), key=votes.get)
-            rows += [
-                (each.frame, identity, *each.box, best if each.score is None else each.score, category)
-                for each in track
-                if each.frame <= detected[-1].frame
-            ]
+        detections = [seen for seen in track if seen.score is not None]
+        best = max(detection.score for detection in detections)
+        if best < sigma_h or len(detections) < t_min:
+            continue
+        identity += 1
+        votes = Counter(detection.category for detection in detections)
+        category = max(sorted(votes), key=votes.get)
+        for seen in track:
+            if seen.frame <= detections[-1].frame:
+                score = best if seen.score is None else seen.score
+                rows.append((seen.frame, identity, *seen.box, score, category))
     return np.array(sorted(rows)).reshape(-1, 8)
 
 
 def track_iou(rows, sigma_l=0.0, sigma_h=0.5, sigma_iou=0.5, t_min=2, association="greedy", nms_t=None):
-    frames, tracks, running = by_frame(rows, sigma_l, nms_t), [], []
+    frames = by_frame(rows, sigma_l, nms_t)
+    tracks = []
+    running = []
     for frame in range(1, max(frames, default=0) + 1):
-        found = frames[frame]
-        pairs = associate([track[-1].box for track in running], found, sigma_iou, association)
-        for track, at in pairs.items():
-            running[track].append(found[at])
-        born = [[each] for at, each in enumerate(found) if at not in pairs.values()]
-        running = [track for at, track in enumerate(running) if at in pairs] + born
+        detections = frames[frame]
+        pairs = associate([track[-1].box for track in running], detections, sigma_iou, association)
+        for track, place in pairs.items():
+            running[track].append(detections[place])
+        born = [[detection] for detection in unmatched(detections, pairs)]
+        running = [track for place, track in enumerate(running) if place in pairs] + born
         tracks += born
     return kept_rows(tracks, sigma_h, t_min)
 
@@ -95,36 +112,41 @@ def visual_path(visual, images, start, direction, ttl):
         return
     tracker.init(images[start.frame], (left, top, right - left, bottom - top))
     for frame in range(start.frame + direction, max(0, start.frame + direction * (ttl + 1)), direction):
-        found, box = tracker.update(images[frame])
-        if not found or min(box[2:]) <= 0:
+        succeeded, box = tracker.update(images[frame])
+        if not succeeded or min(box[2:]) <= 0:
             return
-        yield Seen(frame, box, None, None)
+        yield Seen(frame=frame, box=box, score=None, category=None)
 
 
 def track_viou(
     rows, read, sigma_l=0.0, sigma_h=0.5, sigma_iou=0.5, t_min=2, association="hungarian", ttl=8, visual="medianflow"
 ):
     """`read` gives the image of a frame, counted from 1."""
-    frames, images = by_frame(rows, sigma_l, None), {}
-    tracks, running, waiting, paths = [], [], [], {}
+    frames = by_frame(rows, sigma_l, None)
+    images = {}
+    tracks = []
+    running = []  # numbers of the tracks that can take a detection
+    waiting = []  # numbers of those that only a backward path can still reach
+    paths = {}
     for frame in range(1, max(frames, default=0) + 1):
         images[frame] = read(frame)
         images.pop(frame - ttl - 2, None)
-        found = frames[frame]
-        pairs = associate([tracks[number][-1].box for number in running], found, sigma_iou, association)
-        for at, number in enumerate(list(running)):
+        detections = frames[frame]
+        pairs = associate([tracks[number][-1].box for number in running], detections, sigma_iou, association)
+        for place, number in enumerate(list(running)):
             track = tracks[number]
-            if at in pairs:
-                track.append(found[pairs[at]])
+            if place in pairs:
+                track.append(detections[pairs[place]])
                 continue
             if track[-1].score is not None:
                 paths[number] = visual_path(visual, images, track[-1], 1, ttl)
             step = next(paths[number], None)
-            track += [step] if step else []
-            if step is None or all(each.score is None for each in track[-ttl:]):
+            if step is not None:
+                track.append(step)
+            if step is None or all(seen.score is None for seen in track[-ttl:]):
                 running.remove(number)
                 waiting.append(number)
-        for start in (each for at, each in enumerate(found) if at not in pairs.values()):
+        for start in unmatched(detections, pairs):
             waiting = [number for number in waiting if tracks[number][-1].frame >= frame - ttl]
             backwards = visual_path(visual, images, start, -1, ttl) if waiting else ()
             number = _merge(start, backwards, tracks, waiting, sigma_iou)
@@ -136,14 +158,15 @@ def track_viou(
 
 
 def _merge(start, backwards, tracks, waiting, sigma_iou):
+    """Join a new detection to the first waiting track that its backward path meets, and return its number."""
     later = [start]
     for step in backwards:
         for number in sorted(waiting, key=lambda number: -len(tracks[number])):
             track = tracks[number]
-            last_detection = max(each.frame for each in track if each.score is not None)
-            met = [each for each in track if each.frame == step.frame > last_detection]
+            last_detection = max(seen.frame for seen in track if seen.score is not None)
+            met = [seen for seen in track if seen.frame == step.frame > last_detection]
             if met and iou(step.box, met[0].box) >= sigma_iou:
-                tracks[number] = [each for each in track if each.frame <= step.frame] + later
+                tracks[number] = [seen for seen in track if seen.frame <= step.frame] + later
                 waiting.remove(number)
                 return number
         later.insert(0, step)

@@ -8,7 +8,11 @@ import numpy as np
 import yaml
 
 REPOSITORY = Path(__file__).parents[2]
-FRAME, ID, BOX, SCORE, CLASS = 0, 1, slice(2, 6), 6, 7
+FRAME = 0
+ID = 1
+BOX = slice(2, 6)
+SCORE = 6
+CLASS = 7
 SMALL_GRID = {"sigma_l": [0.0, 0.3, 0.5], "sigma_h": [0.5, 0.8, 0.95], "sigma_iou": [0.1, 0.3, 0.6], "t_min": [1, 3, 6]}
 
 
@@ -24,15 +28,18 @@ class Scene:
 
 def crowd(seed, length=30, objects=12, size=(160, 120), classes=(1, 1, 1, 1, 2, 3, 6, 7, 8, 12), life=None, ignore=0.1):
     """Objects that overlap and pause, seen by a detector with misses, doubles and ghosts. Some frames are empty."""
-    random, truth, found = np.random.default_rng(seed), [], []
+    random = np.random.default_rng(seed)
+    span = life or length
+    truth = []
+    detections = []
     for identity in range(1, objects + 1):
-        category, span = random.choice(classes) if identity > 1 else classes[0], life or length
+        category = random.choice(classes) if identity > 1 else classes[0]
         first = random.integers(1 - span // 2, length)
         frames = np.arange(max(first, 1), min(max(first, 1) + random.integers(span // 3, span), length) + 1)
         frames = frames[(random.random(len(frames)) > 0.07) | (frames == frames[0])]
-        corner = random.uniform((-10, -10), np.subtract(size, 20)) + np.outer(
-            frames - frames[0], random.normal(0, 1.5, 2)
-        )
+        start = random.uniform((-10, -10), np.subtract(size, 20))
+        velocity = random.normal(0, 1.5, 2)
+        corner = start + np.outer(frames - frames[0], velocity)
         box = np.column_stack([corner, np.tile(random.uniform((20, 35), (40, 70)), (len(frames), 1))])
         flag = category == classes[0] and (identity == 1 or random.random() >= ignore)
         truth.append(_rows(frames, identity, box, flag, category, 1))
@@ -40,11 +47,12 @@ def crowd(seed, length=30, objects=12, size=(160, 120), classes=(1, 1, 1, 1, 2, 
             seen = random.random(len(frames)) < chance
             scores = np.clip(random.normal(score, 0.17, seen.sum()), 0.01, 1.0)
             noisy = box[seen] + random.uniform(-jitter, jitter, (seen.sum(), 4))
-            found.append(_rows(frames[seen], -1, noisy, scores, category))
+            detections.append(_rows(frames[seen], -1, noisy, scores, category))
     ghosts = len(np.concatenate(truth)) // 8
     box = random.uniform((0, 0, 15, 30), (*size, 40, 70), (ghosts, 4))
-    found.append(_rows(random.integers(1, length + 1, ghosts), -1, box, random.uniform(0, 0.6, ghosts), classes[0]))
-    return Scene(_with_holes(truth, length, random), _with_holes(found, length, random), length, size)
+    frames = random.integers(1, length + 1, ghosts)
+    detections.append(_rows(frames, -1, box, random.uniform(0, 0.6, ghosts), classes[0]))
+    return Scene(_with_holes(truth, length, random), _with_holes(detections, length, random), length, size)
 
 
 def _rows(frames, identity, box, *rest):

@@ -1,6 +1,5 @@
 """The scoring rules of VisDrone and UA-DETRAC, written for clarity with pixel masks and dense matrices."""
 
-import itertools
 import math
 from collections import Counter, defaultdict
 
@@ -43,68 +42,99 @@ def _new_pairs(overlaps, greedy):
             if target not in pairs and track not in pairs.values():
                 pairs[target] = track
         return pairs
-    targets, tracks = (sorted({pair[side] for pair in overlaps}) for side in (0, 1))
+    targets = sorted({target for target, _ in overlaps})
+    tracks = sorted({track for _, track in overlaps})
     cost = np.array([[1 - overlaps.get((target, track), -1e4) for track in tracks] for target in targets])
     chosen = zip(*linear_sum_assignment(cost.reshape(len(targets), len(tracks))), strict=True)
     return {targets[row]: tracks[column] for row, column in chosen if cost[row, column] <= 1}
 
 
+def _overlaps(objects, boxes):
+    """By (target, track), on one frame."""
+    return {(target, track): iou(objects[target], boxes[track]) for target in objects for track in boxes}
+
+
 def clear(truth, output, new, keep, greedy):
-    """The counts, and each object's matched share and number of boxes."""
-    objects, boxes, counts = _frames(truth), _frames(output), Counter()
-    pairs, partner, matched = {}, {}, defaultdict(list)
+    """The counts, and each object's matched share and number of boxes.
+
+    A match needs an overlap of `new` to start, and of `keep` to go on.
+    """
+    objects = _frames(truth)
+    boxes = _frames(output)
+    counts = Counter()
+    pairs = {}
+    last_partner = {}
+    matched_frames = defaultdict(list)
     for frame in range(1, max([0, *objects, *boxes]) + 1):
-        overlap = {(g, t): iou(objects[frame][g], boxes[frame][t]) for g in objects[frame] for t in boxes[frame]}
-        pairs = {g: t for g, t in pairs.items() if overlap.get((g, t), 0) >= keep}
-        free = {(g, t): v for (g, t), v in overlap.items() if v >= new and g not in pairs and t not in pairs.values()}
+        overlaps = _overlaps(objects[frame], boxes[frame])
+        pairs = {target: track for target, track in pairs.items() if overlaps.get((target, track), 0) >= keep}
+        free = {
+            (target, track): overlap
+            for (target, track), overlap in overlaps.items()
+            if overlap >= new and target not in pairs and track not in pairs.values()
+        }
         pairs |= _new_pairs(free, greedy)
         for target, track in pairs.items():
-            counts["IDSW"] += partner.get(target, track) != track and target in objects[frame - 1]
-            counts["Frag"] += bool(matched[target]) and matched[target][-1] != frame - 1
-            counts["overlap"] += overlap[target, track] * (overlap[target, track] >= new)
-            partner[target] = track
-            matched[target].append(frame)
+            if last_partner.get(target, track) != track and target in objects[frame - 1]:
+                counts["IDSW"] += 1
+            if matched_frames[target] and matched_frames[target][-1] != frame - 1:
+                counts["Frag"] += 1
+            if overlaps[target, track] >= new:
+                counts["overlap"] += overlaps[target, track]
+            last_partner[target] = track
+            matched_frames[target].append(frame)
         counts["TP"] += len(pairs)
     counts.update(FP=len(output) - counts["TP"], FN=len(truth) - counts["TP"], truth=len(truth), output=len(output))
-    return counts, [(len(matched[target]) / size, size) for target, size in Counter(truth[:, ID]).items()]
+    return counts, [(len(matched_frames[target]) / size, size) for target, size in Counter(truth[:, ID]).items()]
 
 
 def _identity_matches(truth, output):
-    objects, boxes, shared = _frames(truth), _frames(output), np.zeros((1000, 1000))
+    objects = _frames(truth)
+    boxes = _frames(output)
+    shared = np.zeros((1000, 1000))
     for frame in objects:
-        for (target, box), (track, other) in itertools.product(objects[frame].items(), boxes[frame].items()):
-            shared[int(target), int(track)] += iou(box, other) >= 0.5
+        for (target, track), overlap in _overlaps(objects[frame], boxes[frame]).items():
+            if overlap >= 0.5:
+                shared[int(target), int(track)] += 1
     shared = shared[shared.any(axis=1)][:, shared.any(axis=0)]
     return shared[linear_sum_assignment(-shared)].sum()
 
 
-def _figures(c):
-    return {name: c[name] for name in ("FP", "FN", "IDSW", "Frag", "MT", "ML")} | {
-        "MOTA": 100 * (1 - (c["FN"] + c["FP"] + c["IDSW"]) / c["truth"]),
-        "MOTP": 100 * c["overlap"] / max(c["TP"], 1),
+def _metrics(counts):
+    errors = counts["FN"] + counts["FP"] + counts["IDSW"]
+    return {name: counts[name] for name in ("FP", "FN", "IDSW", "Frag", "MT", "ML")} | {
+        "MOTA": 100 * (1 - errors / counts["truth"]),
+        "MOTP": 100 * counts["overlap"] / max(counts["TP"], 1),
     }
 
 
 def visdrone(truth, output, size, year):
     def outside(rows, marking):
         boxes = np.maximum(rounded(marking[:, BOX]), 1)
-        edges, is_region = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), np.isin(marking[:, CLASS], (0, 11))
+        edges = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+        is_region = np.isin(marking[:, CLASS], (0, 11))
         masks = {frame: pixel_mask(edges[is_region & (marking[:, FRAME] == frame)], size) for frame in rows[:, FRAME]}
         return rows[[not is_ignored(np.maximum(rounded(row[BOX]), 1), masks[row[FRAME]]) for row in rows]]
 
-    cleaned, total = outside(truth, truth), Counter()
+    total = Counter()
+    cleaned = outside(truth, truth)
     output = outside(output, cleaned if year == 2018 else truth)
     cleaned = cleaned if year == 2018 else cleaned[~np.isin(cleaned[:, CLASS], (0, 11))]
     output = output[output[:, FRAME] <= cleaned[:, FRAME].max()]
     for category in {1, 4, 5, 6, 9} & set(cleaned[:, CLASS]):
-        objects, boxes = cleaned[cleaned[:, CLASS] == category], output[output[:, CLASS] == category]
-        counts, shares = clear(objects, boxes, 0.5, 0.5, greedy=False)
+        objects = cleaned[cleaned[:, CLASS] == category]
+        boxes = output[output[:, CLASS] == category]
+        counts, shares = clear(objects, boxes, new=0.5, keep=0.5, greedy=False)
         for share, length in shares:
-            partly = 0.2 <= share <= 0.8 and boxes[:, FRAME].max(initial=0) >= length
-            counts.update(ML=share < 0.2, PT=partly, MT=share >= 0.8 and not partly)
+            if share < 0.2:
+                counts["ML"] += 1
+            elif share <= 0.8 and boxes[:, FRAME].max(initial=0) >= length:
+                counts["PT"] += 1
+            elif share >= 0.8:
+                counts["MT"] += 1
         total.update(counts, IDTP=_identity_matches(objects, boxes), frames=objects[:, FRAME].max())
     identity = 200 * total["IDTP"] / (total["truth"] + total["output"])
-    return _figures(total) | {"PT": total["PT"], "IDF1": identity, "FAR": total["FP"] / total["frames"]}
+    return _metrics(total) | {"PT": total["PT"], "IDF1": identity, "FAR": total["FP"] / total["frames"]}
 
 
 def detrac(truth, detections, regions, tracker):
@@ -115,16 +145,18 @@ def detrac(truth, detections, regions, tracker):
     visible = truth[[not is_ignored(rounded(row[BOX]), mask) for row in truth]]
     seen = {identity: visible[visible[:, ID] == identity, FRAME] for identity in truth[:, ID]}
     truth = truth[[(seen[row[ID]] <= row[FRAME]).any() and (seen[row[ID]] >= row[FRAME]).any() for row in truth]]
-    curve, values = [], []
+    curve = []
+    values = []
     for threshold in range(11):
         kept = detections[detections[:, SCORE] >= threshold / 10]
-        hits, output = _detector_hits(truth, kept), tracker(kept)
+        hits = _detector_hits(truth, kept)
+        output = tracker(kept)
         output = output[np.array([not is_ignored(rounded(row[BOX]), mask) for row in output], bool)]
-        counts, shares = clear(truth, output, 0.7, 0.8 * 0.7, greedy=True)
+        counts, shares = clear(truth, output, new=0.7, keep=0.8 * 0.7, greedy=True)
         counts["MT"] = 100 * np.mean([share > 0.8 for share, _ in shares])
         counts["ML"] = 100 * np.mean([share < 0.2 for share, _ in shares])
         curve.append((hits / len(kept) if len(kept) else 1, hits / len(truth)))
-        values.append(_figures(counts))
+        values.append(_metrics(counts))
     return {
         f"PR-{name}": sum(math.dist(*curve[k : k + 2]) * (values[k][name] + values[k + 1][name]) / 4 for k in range(10))
         for name in values[0]
@@ -132,7 +164,8 @@ def detrac(truth, detections, regions, tracker):
 
 
 def _detector_hits(truth, detections):
-    free, hits = _frames(truth), 0
+    free = _frames(truth)
+    hits = 0
     for row in detections[np.argsort(-detections[:, SCORE], kind="stable")]:
         overlaps = {target: iou(box, row[BOX]) for target, box in free[int(row[FRAME])].items()}
         if max(overlaps.values(), default=0) >= 0.7:
