@@ -2,14 +2,19 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
+PYTEST := $(BIN)/python -m tests.offline $(BIN)/pytest -n 2 --dist loadgroup
 
-.PHONY: demo test lint test-install benchmark
+.PHONY: demo test test-slow lint test-install benchmark
 
 demo: $(READY)
 	$(BIN)/tracktune demo
 
 test: $(READY)
-	$(BIN)/python -m tests.offline $(BIN)/pytest -n 2 --dist loadgroup $(TESTS)
+	$(PYTEST) -m "not slow" $(TESTS)
+
+# The cluster, the browser, long runs on real data, and searches on Ray.
+test-slow: $(READY)
+	$(PYTEST) -m slow $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -19,7 +24,7 @@ lint: $(READY)
 
 # These download packages: the wheel's dependencies, and PyTorch.
 test-install: $(READY)
-	$(BIN)/pytest tests/installs $(TESTS)
+	$(BIN)/pytest -n 2 --dist loadfile tests/installs $(TESTS)
 
 benchmark: $(READY)
 	$(BIN)/python -m tests.offline $(BIN)/python -m benchmarks $(BENCHMARKS)

@@ -11,6 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import scenes
 from tests.support.awkward import awkward_search, awkward_store  # noqa: F401  (fixtures)
+from tests.support.needs import require
+from tests.support.processes import BACKSTOP_SECONDS
 from tracktune import cli as command_line
 from tracktune.mlflow_log import QUIET_MLFLOW  # noqa: F401  (sets them before any test imports MLflow)
 
@@ -19,12 +21,21 @@ settings.load_profile("seeded")
 DATA = Path(os.environ["TRACKTUNE_TEST_DATA"]).resolve() if os.environ.get("TRACKTUNE_TEST_DATA") else None
 for variable in ("MLFLOW_TRACKING_URI", "TRACKTUNE_STORE", "RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_TOKEN"):
     os.environ.pop(variable, None)
+# Ray and MLflow have time limits of their own, which a busy machine must not reach.
+os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = str(BACKSTOP_SECONDS)
+os.environ["RAY_agent_register_timeout_ms"] = str(1000 * BACKSTOP_SECONDS)  # noqa: SIM112
+os.environ["RAY_worker_register_timeout_seconds"] = str(BACKSTOP_SECONDS)  # noqa: SIM112
+
+
+def pytest_itemcollected(item):
+    if "real_data" in item.fixturenames:
+        item.add_marker("real_data")
 
 
 @pytest.fixture(scope="session")
 def real_data():
-    if DATA is None or not DATA.is_dir():
-        pytest.skip("needs the benchmarks' data: set TRACKTUNE_TEST_DATA to its folder")
+    """The folder of the benchmarks' data. Tests that use it get the mark `real_data`."""
+    require(DATA and DATA.is_dir(), "the benchmarks' data: set TRACKTUNE_TEST_DATA to its folder")
     return DATA
 
 
@@ -53,6 +64,8 @@ def filmed(tmp_path_factory):
 
 @dataclass
 class Ran:
+    """The exit status and the two streams of a command."""
+
     status: int
     out: str
     err: str
@@ -75,7 +88,8 @@ def cli(capfd, monkeypatch):
             with pytest.raises(SystemExit) as ending:
                 command_line.main()
         finally:
-            logger.handlers, logger.propagate = [], True
+            logger.handlers = []
+            logger.propagate = True
             for number, handler in handlers.items():
                 signal.signal(number, handler)
         ran = Ran(ending.value.code or 0, *capfd.readouterr())

@@ -1,5 +1,6 @@
 """A Ray head, a second node, MLflow and PostgreSQL, started with the commands of docker/compose.yaml."""
 
+import contextlib
 import ctypes
 import http.client
 import json
@@ -7,10 +8,12 @@ import os
 import shlex
 import shutil
 import signal
-import time
+import sqlite3
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -19,22 +22,23 @@ from tests.offline import is_offline
 from tests.support import compose, scenes
 from tests.support.checks import assert_same_table
 from tests.support.compose import HEAD, JOBS_API, MLFLOW
-from tests.support.processes import PROGRAM, Started, wait_for
+from tests.support.gates import CELLS, STEERED, Breakpoint, Diary
+from tests.support.needs import require
+from tests.support.processes import BACKSTOP_SECONDS, PROGRAM, Started, wait_for
 from tests.support.scenes import REPOSITORY
 
-pytestmark = [
-    pytest.mark.xdist_group("cluster"),
-    pytest.mark.skipif(not is_offline(), reason="needs the network namespace that `make test` makes with unshare"),
-    pytest.mark.skipif(compose.POSTGRES is None, reason="needs PostgreSQL: apt-get install postgresql"),
-]
-PLUGIN = f"{REPOSITORY}/tests/support/plugins.py:Cells"
-TRIALS, SEQUENCES = 24, 4
-RUNS = 5
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
+WORKERS = 2
+REMOUNT = 32
+"""MS_REMOUNT of mount(2)."""
+MLFLOW_RUNS = 5
 """The search, its study, the defaults and two leading points."""
 
 
 @pytest.fixture(scope="module")
 def cluster():
+    require(is_offline(), "the network namespace that `make test-slow` makes with unshare")
+    require(compose.POSTGRES, "PostgreSQL: apt-get install postgresql")
     services = compose.Compose()
     try:
         services.up()
@@ -48,55 +52,69 @@ def laptop(cluster):
     """Starts a command as a user would who has the token and the address of MLflow."""
     started = []
 
-    def start(*words, **variables):
+    def start(*words, program=(PROGRAM,), **variables):
         known = {"RAY_AUTH_TOKEN": cluster.token, "MLFLOW_TRACKING_URI": MLFLOW, "HOME": str(cluster.folder)}
         cache = {"XDG_CACHE_HOME": cluster.variables("head")["XDG_CACHE_HOME"]}
-        started.append(Started(PROGRAM, *words, variables=known | cache | variables))
+        started.append(Started(*program, *words, variables=known | cache | variables))
         return started[-1]
 
     yield start
-    for each in started:
-        each.kill()
+    for command in started:
+        command.kill()
 
 
-class SlowSearch:
-    """A search that takes a few seconds, and whose tracker notes each of its runs."""
+class GatedSearch:
+    """A search of 24 trials that gets halfway, and no further while its diary's gate is closed."""
 
-    def __init__(self, data, folder, name):
-        self.name, self.diary, self.store = name, folder / "diary", Path("store").absolute()
-        space = {"cell": list(range(16, 16 + TRIALS)), "t_min": [1, 3, 9], "diary": str(self.diary)}
-        self.spec = scenes.write_spec(data, space, PLUGIN, name=name)
-        self.diary.write_text("")
-        self.here = ("search", self.spec, "--store", self.store, "--ray-address", HEAD)
-        self.submit = ("submit", self.spec, "--store", self.store)
+    def __init__(self, data, diary, name):
+        self.name = name
+        self.diary = diary
+        self.store = Path("store").absolute()
+        space = diary.space(cells=list(range(16, 40))) | {"t_min": [1, 3, 9]}
+        self.spec = scenes.write_spec(data, space, CELLS, name=name)
+        self.from_here = ("search", self.spec, "--store", self.store, "--ray-address", HEAD)
+        self.as_job = ("submit", self.spec, "--store", self.store)
 
-    def runs(self):
-        return [line.split() for line in self.diary.read_text().splitlines()]
+    def holds_every_worker(self):
+        return len(self.diary.gated_runs()) == WORKERS
 
-    def has_run(self, count):
-        return lambda: len(self.runs()) >= count
+    def files(self, pattern):
+        return list(self.store.glob(f"searches/*/{pattern}"))
 
-    def has_written(self, pattern):
-        return lambda: list(self.store.glob(f"searches/*/{pattern}"))
+    def stored_runs(self):
+        with contextlib.closing(sqlite3.connect(self.store / "counts.db", timeout=BACKSTOP_SECONDS)) as connection:
+            (count,) = connection.execute("SELECT count(*) FROM counts").fetchone()
+        return count
+
+
+@dataclass
+class Undisturbed:
+    """What a local run of a GatedSearch gave."""
+
+    table: Path
+    runs: int
+    diary: Path
+    """Its path is a column of the table, so every search must use the same one."""
 
 
 @pytest.fixture(scope="module")
 def undisturbed(streets, tmp_path_factory):
-    """The folder of the diary, and the table of a local run."""
-    folder = tmp_path_factory.mktemp("slow")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        return folder, tracktune.run_search(SlowSearch(streets, folder, "local").spec, workers=0).table
+    with contextlib.chdir(tmp_path_factory.mktemp("undisturbed")):
+        diary = Diary()
+        result = tracktune.run_search(GatedSearch(streets, diary, "local").spec, workers=0)
+    return Undisturbed(table=result.table, runs=len(diary.runs()), diary=diary.path)
 
 
 @pytest.fixture
-def slow(cluster, streets, undisturbed, request):
-    """Checks afterwards that the table and the logged runs are those of an undisturbed search."""
-    search = SlowSearch(streets, undisturbed[0], request.node.name)
+def search(cluster, streets, undisturbed, request):
+    """Its gate is closed. Afterwards the table and the logged runs must be those of an undisturbed search."""
+    search = GatedSearch(streets, Diary(undisturbed.diary), request.node.name)
+    search.diary.close_gate()
     yield search
-    (table,) = search.has_written("table.parquet")()
-    assert_same_table(table, undisturbed[1])
-    assert Counter(run.info.status for run in logged_runs(search.name)) == {"FINISHED": RUNS}
+    search.diary.open_gate()
+    (table,) = search.files("table.parquet")
+    assert_same_table(table, undisturbed.table)
+    assert Counter(run.info.status for run in logged_runs(search.name)) == {"FINISHED": MLFLOW_RUNS}
 
 
 def logged_runs(name):
@@ -115,100 +133,133 @@ def test_submit_then_report_and_export_through_mlflow_equal_a_local_run(laptop, 
     data = Path(shutil.copytree(streets, "data")).absolute()
     reference = {"tracker": "iou", "params": {"sigma_iou": 0.3}, "published": {"name": "paper"}}
     entry = {"tracker": "iou", "space": scenes.SMALL_GRID, "references": [scenes.write_yaml("r.yaml", reference).name]}
-    spec = scenes.write_spec(
-        data, name="submitted", trackers=[entry], objectives=["MOTA", {"metric": "IDF1", "name": "ids"}]
-    )
+    objectives = ["MOTA", {"metric": "IDF1", "name": "ids"}]
+    spec = scenes.write_spec(data, name="submitted", trackers=[entry], objectives=objectives)
+    report = ("report", "submitted", "--format", "csv")
+    report_by_recall = (*report, "--objective", "Recall")
     cli("search", spec, "--store", "local")
-    reports = [("report", "submitted", "--format", "csv", *extra) for extra in ((), ("--objective", "Recall"))]
-    local = cli(*reports[0], "--store", "local").out
+    local_report = cli(*report, "--store", "local").out
     cli("export", "submitted", "-o", "local.yaml", "--store", "local")
 
     output = laptop("submit", spec, "--wait", MLFLOW_TRACKING_URI="").finish()
     assert f"MLflow: {MLFLOW}/#/experiments/" in output
     assert "81 points" in output
+
     shutil.rmtree(data)
-    assert laptop(*reports[0]).finish() == local
-    assert cli(*reports[1], "--store", "local").out in laptop(*reports[1]).finish()
+    assert laptop(*report).finish() == local_report
+    assert cli(*report_by_recall, "--store", "local").out in laptop(*report_by_recall).finish()
     laptop("export", "submitted", "-o", "remote.yaml", "--register", "submitted").finish()
-    here, there = (yaml.safe_load(Path(name).read_text()) for name in ("local.yaml", "remote.yaml"))
-    assert (there["params"], there["provenance"]["metrics"]) == (here["params"], here["provenance"]["metrics"])
-    assert there["provenance"]["motmetrics"]["status"] == "not run"
-    assert [job_of(output), "submitted", "SUCCEEDED"] in [
-        line.split()[:3] for line in laptop("jobs", "list").finish().splitlines()
-    ]
+    local = yaml.safe_load(Path("local.yaml").read_text())
+    remote = yaml.safe_load(Path("remote.yaml").read_text())
+    assert remote["params"] == local["params"]
+    assert remote["provenance"]["metrics"] == local["provenance"]["metrics"]
+    assert remote["provenance"]["motmetrics"]["status"] == "not run"
+
+    jobs = [line.split()[:3] for line in laptop("jobs", "list").finish().splitlines()]
+    assert [job_of(output), "submitted", "SUCCEEDED"] in jobs
     assert "81 points" in laptop("jobs", "logs", job_of(output)).finish()
 
 
-def test_a_killed_worker_then_a_new_node_then_a_killed_node(cluster, laptop, slow):
-    driver = laptop(*slow.here)
-    driver.wait_for(slow.has_run(6))
-    os.kill(int(slow.runs()[-1][0]), signal.SIGKILL)
-    driver.wait_for(slow.has_run(30))
+def test_a_killed_worker(laptop, search):
+    driver = laptop(*search.from_here)
+    driver.wait_for(search.holds_every_worker)
+    os.kill(search.diary.gated_runs()[0].pid, signal.SIGKILL)
+    search.diary.open_gate()
+    driver.finish()
+
+
+def test_a_killed_node_then_a_new_node(cluster, laptop, search):
+    driver = laptop(*search.from_here)
+    driver.wait_for(search.holds_every_worker)
     cluster.kill("worker")
-    before = {pid for pid, *_ in slow.runs()}
+    old_workers = {run.pid for run in search.diary.runs()}
+    search.diary.open_gate()
     cluster.start("worker")
     driver.finish()
-    assert {pid for pid, *_ in slow.runs()} - before
+    assert {run.pid for run in search.diary.runs()} - old_workers
 
 
-def test_a_driver_killed_at_any_moment(laptop, slow):
-    moments = [slow.has_written("draft"), slow.has_run(60), slow.has_written("draft/table.parquet")]
-    for moment in [*moments, lambda: len(logged_runs(slow.name)) > 2]:
-        driver = laptop(*slow.here)
-        driver.wait_for(moment)
+def test_a_killed_driver_repeats_nothing_that_it_had_stored(laptop, search, undisturbed):
+    def kill_at(point):
+        driver = laptop(*search.from_here, program=(*STEERED, *point.options))
+        driver.wait_for(point.is_reached)
         driver.kill()
-    laptop(*slow.here).finish()
-    assert len(slow.runs()) < 1.5 * TRIALS * SEQUENCES
+
+    # Before any work.
+    kill_at(Breakpoint("import", "'ray'"))
+    assert search.files("draft")
+
+    # Halfway.
+    driver = laptop(*search.from_here)
+    driver.wait_for(search.holds_every_worker)
+    driver.wait_for(search.stored_runs)
+    driver.kill()
+    wait_for(lambda: not any(psutil.pid_exists(run.pid) for run in search.diary.gated_runs()))
+    search.diary.open_gate()
+    lost_runs = len(search.diary.runs()) - search.stored_runs()
+
+    # With half of the results written.
+    kill_at(Breakpoint("os.rename", "draft/report.html"))
+    assert search.files("draft/table.parquet")
+
+    # With some of the runs logged, and one of them unfinished.
+    kill_at(Breakpoint("http.client.send", '"status": "FINISHED"', occurrence=2))
+    assert len(logged_runs(search.name)) == 3
+
+    laptop(*search.from_here).finish()
+    assert len(search.diary.runs()) == undisturbed.runs + lost_runs
 
 
-def test_a_second_start_is_refused_and_ctrl_c_prints_the_best_so_far(laptop, slow):
-    driver = laptop(*slow.here)
-    driver.wait_for(slow.has_run(50))
-    driver.process.send_signal(signal.SIGSTOP)
-    assert "already running" in laptop(*slow.here).finish(2)
-    driver.process.send_signal(signal.SIGCONT)
-    os.killpg(driver.process.pid, signal.SIGINT)
+def test_a_second_start_is_refused_and_ctrl_c_prints_the_best_so_far(laptop, search):
+    driver = laptop(*search.from_here)
+    driver.wait_for(search.holds_every_worker)
+    assert "already running" in laptop(*search.from_here).finish(2)
+    driver.wait_for(lambda: "best so far" in driver.output)
+    driver.press_ctrl_c()
     assert "Best so far:\n  Cells on default: MOTA" in driver.finish(1)
-    laptop(*slow.here).finish()
+    search.diary.open_gate()
+    laptop(*search.from_here).finish()
 
 
-def test_jobs_stop(laptop, slow):
-    job = job_of(laptop(*slow.submit, "--workers", 1).finish())
-    wait_for(slow.has_run(10))
+def test_jobs_stop(laptop, search):
+    job = job_of(laptop(*search.as_job, "--workers", 1).finish())
+    wait_for(search.diary.gated_runs)
     assert laptop("jobs", "stop", job).finish() == f"{job}: STOPPED\n"
-    assert not slow.has_written("table.parquet")()
-    laptop(*slow.submit, "--wait").finish()
+    assert not search.files("table.parquet")
+    search.diary.open_gate()
+    laptop(*search.as_job, "--wait").finish()
 
 
-def test_a_full_disk(laptop, slow):
-    def resize(size, remount=32):
-        assert ctypes.CDLL(None).mount(b"tmpfs", bytes(slow.store), b"tmpfs", remount, f"size={size}".encode()) == 0
+def test_a_full_disk(laptop, search):
+    def mount(size, flags=REMOUNT):
+        assert ctypes.CDLL(None).mount(b"tmpfs", bytes(search.store), b"tmpfs", flags, f"size={size}".encode()) == 0
 
-    slow.store.mkdir()
-    resize("1m", remount=0)
+    search.diary.open_gate()
+    search.store.mkdir()
+    mount("1m", flags=0)
     for size in ("44k", "1m"):  # full while counts arrive, and then while the report is written
-        resize(size)
-        assert "the disk is full" in laptop(*slow.here).finish(1)
-    resize("100m")
-    laptop(*slow.here).finish()
+        mount(size)
+        assert "the disk is full" in laptop(*search.from_here).finish(1)
+    mount("100m")
+    laptop(*search.from_here).finish()
 
 
-def test_mlflow_down_in_mid_search(cluster, laptop, slow):
-    driver = laptop(*slow.here, "--workers", 1)
-    driver.wait_for(lambda: logged_runs(slow.name))
+def test_mlflow_down_in_mid_search(cluster, laptop, search):
+    driver = laptop(*search.from_here, "--workers", 1)
+    driver.wait_for(lambda: logged_runs(search.name), pause=0.5)
     cluster.kill("mlflow")
     try:
+        search.diary.open_gate()
         assert "The results are in the store" in driver.finish()
     finally:
         cluster.start("mlflow")
         cluster.await_health("mlflow")
-    assert slow.name in laptop("sync", "--store", slow.store).finish()
+    assert search.name in laptop("sync", "--store", search.store).finish()
 
 
 @pytest.mark.parametrize(
     ("words", "variables", "message"),
     [
-        ("submit --address http://127.0.0.1:8266", {}, "No Ray cluster answers at"),
         (f"submit --address {MLFLOW}", {}, "does not answer as Ray's Jobs API"),
         ("submit", {"RAY_AUTH_TOKEN": ""}, "Set RAY_AUTH_TOKEN"),
         ("submit", {"RAY_AUTH_TOKEN": "wrong"}, "Set RAY_AUTH_TOKEN"),
@@ -216,21 +267,20 @@ def test_mlflow_down_in_mid_search(cluster, laptop, slow):
         ("submit --data /nowhere", {}, "On the cluster: /nowhere: no such folder"),
         ("submit --label nope", {}, "no tracker labelled nope"),
         ("submit --tracking-uri sqlite:///here.db", {}, "would be lost"),
-        ("search --ray-address 127.0.0.1:6380", {}, "No Ray cluster answers at"),
         (f"search --ray-address {HEAD}", {"RAY_AUTH_TOKEN": ""}, "Set RAY_AUTH_TOKEN"),
         (f"search --ray-address {HEAD}", {"RAY_AUTH_TOKEN": "wrong"}, "Set RAY_AUTH_TOKEN"),
         (f"search --ray-address {HEAD}", {"PYTHONPATH": "other"}, "Install the same"),
     ],
 )
-def test_a_mistake_gets_a_clear_message_soon(laptop, streets, words, variables, message):
+def test_a_mistake_gets_a_clear_message_without_rays_retries(laptop, streets, words, variables, message):
+    """The retries usually take minutes. Here they are endless, so a command that ends has not entered them."""
     if "PYTHONPATH" in variables:
         other = Path(shutil.copytree(Path(tracktune.__file__).parent, "other/tracktune"), "__init__.py")
         other.write_text(other.read_text().replace(tracktune.__version__, "99.0"))
-    started = time.monotonic()
-    output = laptop(*words.split(), scenes.write_spec(streets), **variables).finish(2)
+    endless = {"RAY_NUM_REDIS_GET_RETRIES": "1000000"}
+    output = laptop(*words.split(), scenes.write_spec(streets), **endless, **variables).finish(2)
     assert message in output
     assert "Traceback" not in output
-    assert time.monotonic() - started < 30, "Ray's own retries take minutes"
 
 
 def test_a_job_needs_a_store_and_a_server_that_outlive_it():

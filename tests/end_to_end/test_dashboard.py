@@ -10,10 +10,17 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.processes import PROGRAM, Started
+from tests.support.needs import require
+from tests.support.processes import BACKSTOP_SECONDS, PROGRAM, Started
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def listening_addresses(processes):
+    pids = {process.pid for process in processes}
+    ours = [connection for connection in psutil.net_connections() if connection.pid in pids]
+    return {connection.laddr.ip for connection in ours if connection.status == psutil.CONN_LISTEN}
 
 
 def test_the_demo_says_that_it_is_generated(cli):
@@ -23,23 +30,24 @@ def test_the_demo_says_that_it_is_generated(cli):
     assert cli("eval", "store/demo/data", "--config", "store/demo/best.yaml", "--json").json["metrics"]["MOTA"] > 50
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
+@pytest.mark.slow
 def test_a_browser_gets_from_the_link_to_the_runs_and_the_report(cli):
     """The screenshots go to TRACKTUNE_TEST_SCREENSHOTS, if that is set."""
+    require(CHROMIUM, "Chromium")
     shots = Path(os.environ.get("TRACKTUNE_TEST_SCREENSHOTS", "."))
     cli("demo")
     with Started(PROGRAM, "dashboard", "--port", 0) as dashboard, sync_playwright() as playwright:
         dashboard.wait_for(lambda: "Ctrl-C" in dashboard.output)
         runs, report = re.findall(r"http://\S+", dashboard.output)
-        listening = [each for process in dashboard.family() for each in process.net_connections()]
-        assert {each.laddr.ip for each in listening if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        assert listening_addresses(dashboard.family()) == {"127.0.0.1"}
 
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(
-            viewport={"width": 1500, "height": 900}
-        )
+        backstop_ms = 1000 * BACKSTOP_SECONDS
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET, timeout=backstop_ms)
+        page = browser.new_page(viewport={"width": 1500, "height": 900})
+        page.set_default_timeout(backstop_ms)
         requests = []
         page.on("request", lambda request: requests.append(request.url))
-        expect.set_options(timeout=60_000)
+        expect.set_options(timeout=backstop_ms)
         page.goto(runs)
         expect(page.get_by_text("#1 V-IOU on blinking").first).to_be_visible()
         page.get_by_role("button", name="Close").last.click()  # MLflow's assistant opens on a first visit
@@ -56,7 +64,7 @@ def test_a_browser_gets_from_the_link_to_the_runs_and_the_report(cli):
 
         dashboard.process.send_signal(signal.SIGINT)
         dashboard.finish()
-        assert not dashboard.family()
+        dashboard.assert_nothing_is_left()
 
 
 def test_a_dashboard_needs_a_search(refused):

@@ -8,24 +8,16 @@ import subprocess
 import pytest
 
 from tests.support.compose import FINAL_STAGE
+from tests.support.needs import require
 from tests.support.scenes import REPOSITORY
 
 NEEDED = {"RAY_AUTH_TOKEN": "token", "POSTGRES_PASSWORD": "password", "TRACKTUNE_DATA": "/data"}
 
 
 def compose_config(variables):
-    if not shutil.which("docker-compose"):
-        pytest.skip("needs docker-compose")
-    command = [
-        "docker-compose",
-        "--env-file",
-        os.devnull,
-        "-f",
-        REPOSITORY / "docker/compose.yaml",
-        "config",
-        "--format",
-        "json",
-    ]
+    require(shutil.which("docker-compose"), "docker-compose")
+    file = REPOSITORY / "docker/compose.yaml"
+    command = ["docker-compose", "--env-file", os.devnull, "-f", file, "config", "--format", "json"]
     return subprocess.run(command, env={"PATH": os.environ["PATH"], **variables}, capture_output=True, text=True)
 
 

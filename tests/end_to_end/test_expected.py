@@ -1,4 +1,4 @@
-"""Real data: the official evaluators' figures, and the ready specs."""
+"""Real data: the official evaluators' metrics, and the ready specs."""
 
 import json
 
@@ -9,6 +9,7 @@ import tracktune
 from tests.conftest import DATA
 from tests.support import official, scenes
 from tests.support.checks import assert_same_figures, figures_of, table_rows
+from tests.support.needs import require
 from tests.support.scenes import REPOSITORY
 from tracktune import Data
 from tracktune.spec.entries import check_entries
@@ -19,25 +20,41 @@ CASES = json.loads(EXPECTED.read_text()) if EXPECTED and EXPECTED.is_file() else
 COUNTS = ("FP", "FN", "IDSW", "Frag", "MT", "ML")
 
 
-@pytest.mark.parametrize(
-    "name", CASES or [pytest.param("", marks=pytest.mark.skip("needs expected.json beside the data"))]
-)
-def test_official_figures(name, real_data, cli):
+def case_names():
+    """Cases that follow pixels are slow. Without the file, one case remains to say that it is missing."""
+    for name, case in CASES.items():
+        is_slow = case.get("config", {}).get("tracker") == "viou"
+        yield pytest.param(name, marks=pytest.mark.slow if is_slow else ())
+    if not CASES:
+        yield "missing"
+
+
+def eval_options(case, real_data):
+    if "results" in case:
+        words = [real_data / case["results"]]
+    else:
+        words = ["--config", scenes.write_yaml("config.yaml", case["config"])]
+    for key in ("format", "detector"):
+        if key in case:
+            words += [f"--{key}", case[key]]
+    for sequence in case.get("sequences", ()):
+        words += ["--sequence", sequence]
+    for category in case.get("classes", ()):
+        words += ["--class", category]
+    return words
+
+
+@pytest.mark.parametrize("name", list(case_names()))
+def test_official_metrics(name, real_data, cli):
+    require(CASES, "expected.json beside the benchmarks' data")
     case = CASES[name]
-    words = (
-        [real_data / case["results"]]
-        if "results" in case
-        else ["--config", scenes.write_yaml("c.yaml", case["config"])]
-    )
-    words += [word for key in ("format", "detector") if key in case for word in (f"--{key}", case[key])]
-    words += [word for each in case.get("sequences", ()) for word in ("--sequence", each)]
-    words += [word for each in case.get("classes", ()) for word in ("--class", each)]
-    found = cli("eval", real_data / case["data"], *words, "--json").json["metrics"]
+    metrics = cli("eval", real_data / case["data"], *eval_options(case, real_data), "--json").json["metrics"]
     for metric, value in case["metrics"].items():
         tolerance = case["tolerance"]["count" if metric.removeprefix("PR-") in COUNTS else "percent"]
-        assert found[metric] == pytest.approx(value, abs=tolerance), metric
+        assert metrics[metric] == pytest.approx(value, abs=tolerance), metric
 
 
+@pytest.mark.slow
 def test_mot17_from_search_to_trackeval(real_data, cli):
     data = real_data / "mot17/train"
     result = tracktune.run_search(REPOSITORY / "search/mot17.yaml", path=data, workers=0)
@@ -56,12 +73,13 @@ def test_mot17_from_search_to_trackeval(real_data, cli):
     assert_same_figures(best["DPM"].metrics, official.score_boxes(data, "results", list(best["DPM"].sequences)))
 
 
+@pytest.mark.slow
 def test_table_1(real_data, cli):
     words = ("search", REPOSITORY / "search/table1.yaml", "--data", real_data / "detrac", "--workers", 0, "--json")
-    found = cli(*words, "--skip-missing").json
-    best = {winner["detector"]: winner for winner in found["best"]}
+    summary = cli(*words, "--skip-missing").json
+    best = {winner["detector"]: winner for winner in summary["best"]}
     assert set(best) == {"R-CNN", "DPM"}
-    assert found["skipped"] == ["frames for V-IOU"]
+    assert summary["skipped"] == ["frames for V-IOU"]
     (authors,) = best["R-CNN"]["references"]
     assert best["R-CNN"]["value"] >= authors["value"] == pytest.approx(29.28, abs=0.005)
     assert "on all 60 train sequences" in cli("report", "table1").out
@@ -85,6 +103,7 @@ def test_a_ready_grid_contains_its_published_settings(name):
             assert all(getattr(reference.params, key) in values for key, values in ranges.items())
 
 
+@pytest.mark.slow
 def test_tpm_beats_the_linking_of_its_masks(real_data):
     """The winner of search/mots20.yaml, whose whole grid the benchmarks run."""
     data = Data(real_data / "mots20/train", frames=real_data / "mot17/train/MOT17-05-FRCNN/img1")

@@ -45,7 +45,8 @@ import numpy as np, torch
 from pathlib import Path
 from tracktune.tools.reid import network, training
 from tracktune.trackers.tpm.embedding import network_input
-model, crop = network.ReidNetwork(5, {}).eval(), np.random.default_rng(0).integers(0, 255, (90, 40, 3), np.uint8)
+model = network.ReidNetwork(5, {}).eval()
+crop = np.random.default_rng(0).integers(0, 255, (90, 40, 3), np.uint8)
 training.export(model, (128, 64), Path("model.onnx"))
 np.savez("torch.npz", crop=crop, feature=model(torch.from_numpy(network_input(crop, (128, 64))[None]))[0].detach())
 """

@@ -14,9 +14,11 @@ import pytest
 import tracktune
 from tests.support import scenes
 from tests.support.checks import assert_same_figures, assert_same_table, figures_of, table_rows
+from tests.support.gates import CELLS, Diary
 from tests.support.processes import PROGRAM, Started
 from tests.support.scenes import SCORE, SMALL_GRID
 from tracktune import Data, run_search
+from tracktune.core import clock
 from tracktune.pipeline.runner import Runner
 
 NAMES = [f"street{number}" for number in range(4)]
@@ -34,13 +36,13 @@ def scored(data, params, **options):
 
 @pytest.fixture
 def swept(monkeypatch):
-    """The (sigma_l, sigma_iou, keep setting, sequence) that have been computed."""
-    points, sweep = [], Runner.sweep
+    """The (sigma_l, sigma_iou, sigma_h, t_min, sequence) that this process has computed."""
+    points = []
+    sweep = Runner.sweep
 
     def counting(self, tracker, trials, keep, *rest):
-        points.extend(
-            (t.sigma_l, t.sigma_iou, *row, self.sequence.name) for t in trials for row in keep.values.tolist()
-        )
+        for trial, setting in itertools.product(trials, keep.values.tolist()):
+            points.append((trial.sigma_l, trial.sigma_iou, *setting, self.sequence.name))
         return sweep(self, tracker, trials, keep, *rest)
 
     monkeypatch.setattr(Runner, "sweep", counting)
@@ -48,9 +50,10 @@ def swept(monkeypatch):
 
 
 def test_every_row_equals_eval_and_the_first_best_wins(streets, cli):
-    found = cli("search", scenes.write_spec(streets), "--json").json
-    table, (best,) = pd.read_parquet(found["table"]), found["best"]
-    assert (found["name"], found["points"], found["failed"]) == ("test", 81, 0)
+    summary = cli("search", scenes.write_spec(streets), "--json").json
+    table = pd.read_parquet(summary["table"])
+    (best,) = summary["best"]
+    assert (summary["name"], summary["points"], summary["failed"]) == ("test", 81, 0)
     assert list(table[list(SMALL_GRID)].itertuples(index=False)) == list(itertools.product(*SMALL_GRID.values()))
     for row in table.to_dict("records"):
         assert_same_figures(scored(streets, {name: row[name] for name in SMALL_GRID}).metrics, figures_of(row))
@@ -81,19 +84,19 @@ def test_an_objective_that_was_not_counted_says_how_to_get_it(streets, refused):
 
 
 def test_a_repeat_does_nothing_and_a_wider_grid_only_what_is_new(streets, swept):
-    first = run_search(scenes.write_spec(streets))
+    first = run_search(scenes.write_spec(streets), workers=0)
     swept.clear()
-    assert run_search("spec.yaml").folder == first.folder
+    assert run_search("spec.yaml", workers=0).folder == first.folder
     assert not swept
     wider = scenes.write_spec(streets, SMALL_GRID | {"sigma_iou": [0.1, 0.3, 0.6, 0.7], "t_min": [1, 3, 6, 30]})
-    second = run_search(wider)
+    second = run_search(wider, workers=0)
     assert len(set(swept)) == len(NAMES) * (second.points - first.points)
-    assert all(point[1] == 0.7 or point[3] == 30 for point in swept)
+    assert all(sigma_iou == 0.7 or t_min == 30 for _, sigma_iou, _, t_min, _ in swept)
     assert_same_table(second.table, run_search(wider, store="fresh").table)
     assert len(table_rows(first)) == 81
 
 
-def test_changed_data_neither_mixes_with_old_results_nor_overwrites_them(streets, swept):
+def test_changed_data_neither_mixes_with_old_results_nor_overwrites_them(streets):
     spec = scenes.write_spec(shutil.copytree(streets, "data"))
     first = run_search(spec)
     before = first.table.read_bytes()
@@ -138,16 +141,12 @@ def test_held_out_equals_separate_searches_without_each_sequence(streets, keys):
 def test_validation_sequences_play_no_part_in_the_ranges_or_the_choice(streets):
     odd = scenes.crowd(5)
     odd.detections[:, SCORE] += 50
-    data, space = (
-        scenes.write_mot(shutil.copytree(streets, "data"), "odd", odd),
-        SMALL_GRID | {"sigma_l": {"quantiles": 4}},
-    )
+    data = scenes.write_mot(shutil.copytree(streets, "data"), "odd", odd)
+    space = SMALL_GRID | {"sigma_l": {"quantiles": 4}}
     result = run_search(scenes.write_spec(data, space, validation=["odd"]))
     assert_same_table(result.table, run_search(scenes.write_spec(streets, space), store="without").table)
-    assert (
-        result.best[0].validation.value
-        == scored(data, result.best[0].config["params"], sequences=("odd",)).metrics["MOTA"]
-    )
+    (winner,) = result.best
+    assert winner.validation.value == scored(data, winner.config["params"], sequences=("odd",)).metrics["MOTA"]
 
 
 @pytest.mark.parametrize(
@@ -164,43 +163,63 @@ def test_plain_warnings(streets, cli, space, warning):
 
 def test_a_gain_that_does_not_hold_out_is_said(cli):
     """Each sequence has a false track that only a threshold can remove, and that threshold ruins the other."""
-    for name, true, false in (("a", 0.9, 0.7), ("b", 0.6, 0.1)):
-        rows = [
-            (frame, 1, left, 10, 20, 40, score) for frame in range(1, 11) for left, score in ((10, true), (90, false))
-        ]
-        scenes.write_rows(Path(f"data/gt/{name}.txt"), [(*row[:6], 1) for row in rows[::2]][: 10 if name == "a" else 8])
-        scenes.write_rows(Path(f"data/det/{name}.txt"), rows)
+    for name, true_score, false_score, labelled in (("a", 0.9, 0.7, 10), ("b", 0.6, 0.1, 8)):
+        truth = [(frame, 1, 10, 10, 20, 40, 1) for frame in range(1, labelled + 1)]
+        detections = []
+        for frame in range(1, 11):
+            detections.append((frame, 1, 10, 10, 20, 40, true_score))
+            detections.append((frame, 1, 90, 10, 20, 40, false_score))
+        scenes.write_rows(Path(f"data/gt/{name}.txt"), truth)
+        scenes.write_rows(Path(f"data/det/{name}.txt"), detections)
     assert "The gain does not hold out" in cli("search", scenes.write_spec("data", {"sigma_h": [0.5, 0.8]})).out
 
 
-@pytest.mark.parametrize("sampler", ["tpe", "random"])
-def test_a_seed_means_the_same_on_any_number_of_workers_and_after_a_resume(streets, sampler):
+@pytest.mark.parametrize(
+    ("sampler", "workers"), [("tpe", 0), ("random", 0), pytest.param("tpe", 2, marks=pytest.mark.slow)]
+)
+def test_a_seed_means_the_same_on_any_number_of_workers_and_after_a_resume(streets, sampler, workers):
     def search(trials, seed=3, **options):
-        return run_search(
-            scenes.write_spec(streets, CONTINUOUS, sampler={"name": sampler, "trials": trials, "seed": seed}), **options
-        )
+        spec = scenes.write_spec(streets, CONTINUOUS, sampler={"name": sampler, "trials": trials, "seed": seed})
+        return run_search(spec, **options)
 
     search(17, workers=0)
     resumed = search(30, workers=0)
-    assert_same_table(resumed.table, search(30, workers=2 if sampler == "tpe" else 0, store="other").table)
+    assert_same_table(resumed.table, search(30, workers=workers, store="other").table)
     assert (resumed.points, resumed.best[0].held_out_kind) == (90, "optimistic")
     assert table_rows(search(30, seed=4, workers=0)) != table_rows(resumed)
     row = table_rows(resumed)[-1]
     assert_same_figures(scored(streets, {name: row[name] for name in CONTINUOUS}).metrics, figures_of(row))
 
 
-def test_a_budget_in_time(streets):
-    result = run_search(scenes.write_spec(streets, CONTINUOUS, sampler={"name": "tpe", "seconds": 0.3}), workers=0)
-    assert 0 < result.points < 100_000
+@pytest.mark.parametrize(
+    ("budget", "trials"),
+    [
+        ({"seconds": 0.5}, 4),
+        ({"seconds": 7.5}, 8),
+        ({"seconds": 8.5}, 12),
+        ({"seconds": 8.5, "batch": 1}, 9),
+        ({"seconds": 8.5, "trials": 6}, 6),
+    ],
+    ids=str,
+)
+def test_no_round_starts_after_the_budget_in_seconds(streets, monkeypatch, budget, trials):
+    """Each trial takes one second on this clock, and a round has four unless `batch` says otherwise."""
+    diary = Diary()
+    monkeypatch.setattr(clock, "now", lambda: 1000.0 + len(diary.runs()))
+    space = diary.space(cells={"low": 10, "high": 500})
+    spec = scenes.write_spec(streets, space, CELLS, sampler={"name": "tpe", **budget})
+    assert run_search(spec, sequences=("street0",), workers=0).points == trials
 
 
 def test_the_pareto_front_is_what_no_point_beats(streets):
     result = run_search(scenes.write_spec(streets, objectives=["Recall", "FP"]))
     points = {(row["Recall"], -row["FP"]) for row in table_rows(result)}
-    front = {
-        each for each in points if not any(other != each and np.greater_equal(other, each).all() for other in points)
-    }
-    assert {(each["values"]["Recall"], -each["values"]["FP"]) for each in result.as_json()["pareto"]} == front
+
+    def is_beaten(point):
+        return any(other != point and np.greater_equal(other, point).all() for other in points)
+
+    front = {point for point in points if not is_beaten(point)}
+    assert {(entry["values"]["Recall"], -entry["values"]["FP"]) for entry in result.as_json()["pareto"]} == front
     assert len(front) > 2
 
 

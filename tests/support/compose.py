@@ -17,21 +17,26 @@ from tests.support.scenes import REPOSITORY
 SERVICES = yaml.safe_load((REPOSITORY / "docker/compose.yaml").read_text())["services"]
 FINAL_STAGE = (REPOSITORY / "docker/Dockerfile").read_text().rpartition("\nFROM ")[2]
 POSTGRES = next(iter(sorted(Path("/usr/lib/postgresql").glob("*/bin"))), None)
-JOBS_API, HEAD, MLFLOW = "http://127.0.0.1:8265", "127.0.0.1:6379", "http://127.0.0.1:5000"
+JOBS_API = "http://127.0.0.1:8265"
+HEAD = "127.0.0.1:6379"
+MLFLOW = "http://127.0.0.1:5000"
 
 
 class Compose:
+    """The services, on loopback, with their volumes in one temporary folder."""
+
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(dir="/tmp"))  # short, for Ray's sockets
         self.folder.chmod(0o755)
         (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
-        self.token, self.password = secrets.token_hex(32), secrets.token_hex(8)
+        self.token = secrets.token_hex(32)
+        self.password = secrets.token_hex(8)
         self.running = {}
 
     def _localised(self, text):
         """Service names become loopback, and volumes become folders."""
         given = {"RAY_AUTH_TOKEN": self.token, "POSTGRES_PASSWORD": self.password}
-        text = re.sub(r"\$\{(\w+)(?::[-?]([^}]*))?\}", lambda found: given.get(found[1], found[2]), text)
+        text = re.sub(r"\$\{(\w+)(?::[-?]([^}]*))?\}", lambda match: given.get(match[1], match[2]), text)
         text = re.sub(r"(@|//|address=)(postgres|mlflow|head):", r"\g<1>127.0.0.1:", text)
         return re.sub(r"(^|=)/(store|artifacts)$", rf"\1{self.folder}/\2", text)
 
@@ -42,44 +47,49 @@ class Compose:
         machine = {"HOME": str(self.folder), "RAY_TMPDIR": str(self.folder), "XDG_CACHE_HOME": cache}
         return image | own | machine | {"PATH": f"{Path(sys.executable).parent}:{POSTGRES}:{os.environ['PATH']}"}
 
-    def start(self, service, name=None, **variables):
-        options = {"variables": self.variables(service) | variables, "folder": self.folder, "cwd": self.folder}
+    def start(self, service):
         command = list(map(self._localised, SERVICES[service].get("command", ())))
+        user = None
         if service == "postgres":
-            command, options["user"] = self._postgres()
-        self.running[name or service] = Started(*command, **options)
-
-    def _postgres(self):
-        """What the official image does with its two variables."""
-        user, data = "nobody" if os.geteuid() == 0 else None, self.folder / "database"
-        data.mkdir(0o700)
-        if user:
-            shutil.chown(data, user)
-        (self.folder / "password").write_text(self.password)
-        command = [POSTGRES / "initdb", "-D", data, "-U", "mlflow", "-A", "scram-sha-256", "--pwfile=password", "-N"]
-        run = {"user": user, "cwd": self.folder, "check": True, "capture_output": True}
-        subprocess.run(command, **run)
-        subprocess.run(
-            [POSTGRES / "postgres", "--single", "-D", data, "postgres"], input=b"CREATE DATABASE mlflow", **run
+            user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+            database = self._create_database(user)
+            command = ["postgres", "-D", database, "-k", database, "-F"]
+        self.running[service] = Started(
+            *command, variables=self.variables(service), folder=self.folder, cwd=self.folder, user=user
         )
-        return ["postgres", "-D", data, "-k", data, "-F"], user
+
+    def _create_database(self, user):
+        """What the official image does with its two variables."""
+        database = self.folder / "database"
+        database.mkdir(0o700)
+        if user:
+            shutil.chown(database, user)
+        (self.folder / "password").write_text(self.password)
+        options = {"user": user, "cwd": self.folder, "check": True, "capture_output": True}
+        login = ["-U", "mlflow", "-A", "scram-sha-256", "--pwfile=password"]
+        subprocess.run([POSTGRES / "initdb", "-D", database, *login, "-N"], **options)
+        single_user = [POSTGRES / "postgres", "--single", "-D", database, "postgres"]
+        subprocess.run(single_user, input=b"CREATE DATABASE mlflow", **options)
+        return database
 
     def await_health(self, service):
         check = list(map(self._localised, SERVICES[service]["healthcheck"]["test"][1:]))
         environment = os.environ | self.variables(service)
-        self.running[service].wait_for(
-            lambda: subprocess.run(check, env=environment, capture_output=True).returncode == 0
-        )
+
+        def is_healthy():
+            return subprocess.run(check, env=environment, capture_output=True).returncode == 0
+
+        self.running[service].wait_for(is_healthy, pause=0.5)
 
     def up(self):
         for service in SERVICES:
             self.start(service)
             self.await_health(service)
 
-    def kill(self, name):
-        self.running.pop(name).kill()
+    def kill(self, service):
+        self.running.pop(service).kill()
 
     def down(self):
-        for name in reversed(list(self.running)):
-            self.kill(name)
+        for service in reversed(list(self.running)):
+            self.kill(service)
         shutil.rmtree(self.folder, ignore_errors=True)

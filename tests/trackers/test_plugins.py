@@ -11,6 +11,8 @@ import yaml
 
 import tracktune
 from tests.support import scenes
+from tests.support.gates import Diary
+from tests.support.processes import PROGRAM, Started
 from tests.support.scenes import REPOSITORY
 
 
@@ -20,30 +22,48 @@ def plugin():
     return "mine.py:Cells"
 
 
+@pytest.mark.slow
 def test_a_failing_trial_is_recorded_with_its_cause_and_the_search_goes_on(plugin, streets, cli):
     causes = {
         "raises": "street0, frame 21: ValueError: no such luck",
-        "hangs": "after the timeout of 1 s",
+        "hangs": "after the timeout of 1800 s",
         "repeats": "id 3 appears twice",
         "miscounts": "ids of shape",
         "crashes": "its process died",
     }
-    spec = scenes.write_spec(streets, {"fault": [*causes, "prints"], "t_min": [1, 5]}, plugin, timeout=1)
-    found = cli("search", spec, "--sequence", "street0", "--json").json
-    assert (found["points"], found["failed"]) == (2, 10)
-    assert set(pd.read_parquet(found["table"])["fault"]) == {"prints"}
-    for failure, (fault, cause) in zip(found["failures"], causes.items(), strict=True):
+    spec = scenes.write_spec(streets, {"fault": [*causes, "prints"], "t_min": [1, 5]}, plugin)
+    summary = cli("search", spec, "--sequence", "street0", "--json").json
+    assert (summary["points"], summary["failed"]) == (2, 10)
+    assert set(pd.read_parquet(summary["table"])["fault"]) == {"prints"}
+    for failure, (fault, cause) in zip(summary["failures"], causes.items(), strict=True):
         assert failure["params"] == {"fault": fault}
         assert cause in failure["cause"]
 
 
+def test_a_plug_in_that_hangs_is_stopped_at_its_own_timeout(plugin, streets, cli):
+    trackers = [{"tracker": "mine.py:Stuck", "timeout": 0.05}, {"tracker": plugin, "space": {"cell": [20, 40]}}]
+    spec = scenes.write_spec(streets, trackers=trackers)
+    summary = cli("search", spec, "--sequence", "street0", "--workers", 0, "--json").json
+    assert summary["points"] == 2
+    (failure,) = summary["failures"]
+    assert "after the timeout of 0.05 s" in failure["cause"]
+
+
+def test_compiling_our_kernels_does_not_count_against_the_timeout(streets):
+    """In a new process, which has still to compile or load every kernel."""
+    spec = scenes.write_spec(streets, None, f"{REPOSITORY}/tests/support/watchful.py:Watchful")
+    with Started(PROGRAM, "search", spec, "--workers", 0) as search:
+        search.finish()
+    assert set(Path("events").read_text().splitlines()) == {"plug-in timed", "compiler untimed"}
+
+
 def test_failed_trials_are_tried_again_and_finished_ones_are_not(plugin, streets):
-    spec = scenes.write_spec(streets, {"fault": ["none", "raises"], "diary": str(Path("diary").absolute())}, plugin)
-    runs = []
-    for _ in range(2):
-        assert tracktune.run_search(spec, workers=0).failed == 1
-        runs.append(len(Path("diary").read_text().splitlines()))
-    assert runs == [8, 12]
+    diary = Diary()
+    spec = scenes.write_spec(streets, {"fault": ["none", "raises"], "diary": str(diary.path)}, plugin)
+    assert tracktune.run_search(spec, workers=0).failed == 1
+    assert len(diary.runs()) == 8
+    assert tracktune.run_search(spec, workers=0).failed == 1
+    assert len(diary.runs()) == 12
 
 
 @pytest.mark.parametrize("edited", ["mine.py", "helper.py"])
@@ -102,16 +122,14 @@ def test_a_rule_between_parameters_fails_only_the_trials_that_break_it(streets):
     "field", ["size: int", "size: int | str = 1", "size: list[float] = []", "size: pathlib.Path = '.'"]
 )
 def test_a_parameter_that_no_table_can_hold_is_refused(streets, refused, field):
-    assert "the parameter size needs a default" in refused(
-        "search", scenes.write_spec(streets, None, write_plugin(field))
-    )
+    spec = scenes.write_spec(streets, None, write_plugin(field))
+    assert "the parameter size needs a default" in refused("search", spec)
 
 
 def test_trackers_may_give_one_name_different_types(streets):
     mine = {"tracker": write_plugin("t_min: str = 'few'\nsigma_h: bool = True"), "space": {"t_min": ["few", "many"]}}
-    tracktune.run_search(
-        scenes.write_spec(streets, trackers=[{"tracker": "iou", "space": scenes.SMALL_GRID}, mine]), workers=0
-    )
+    spec = scenes.write_spec(streets, trackers=[{"tracker": "iou", "space": scenes.SMALL_GRID}, mine])
+    tracktune.run_search(spec, workers=0)
     for label, kinds in (("iou", [int, float]), ("Mine", [str, bool])):
         params = tracktune.export("test", "best.yaml", label=label, objective="Recall").winner.config["params"]
         assert [type(params[name]) for name in ("t_min", "sigma_h")] == kinds
