@@ -25,6 +25,8 @@ for variable in ("MLFLOW_TRACKING_URI", "TRACKTUNE_STORE", "RAY_ADDRESS", "RAY_A
 os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = str(BACKSTOP_SECONDS)
 os.environ["RAY_agent_register_timeout_ms"] = str(1000 * BACKSTOP_SECONDS)  # noqa: SIM112
 os.environ["RAY_worker_register_timeout_seconds"] = str(BACKSTOP_SECONDS)  # noqa: SIM112
+# Ray's workers usually give way to every other process, and starve on a busy machine.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 
 def pytest_itemcollected(item):
