@@ -14,7 +14,17 @@ from tracktune import Data
 from tracktune.trackers.registry import BUILT_IN, ROBOFLOW, find_tracker
 
 PLUGINS = [f"{REPOSITORY}/trackers/centroid.py:Centroid", "tests.support.plugins:Shifted"]
-pytestmark = pytest.mark.parametrize("tracker", [*BUILT_IN, *ROBOFLOW, *PLUGINS], ids=lambda name: name.split(":")[-1])
+TRACKERS = [*BUILT_IN, *ROBOFLOW, *PLUGINS]
+LIVE_TRACKERS = [name for name in TRACKERS if not find_tracker(name).load().looks_ahead]
+
+
+def short_name(tracker):
+    return tracker.split(":")[-1]
+
+
+@pytest.fixture(params=TRACKERS, ids=short_name)
+def tracker(request):
+    return request.param
 
 
 @pytest.fixture
@@ -46,9 +56,8 @@ def test_no_detections_give_no_tracks(run):
     assert len(run(np.empty((0, 7)))) == 0
 
 
-def test_if_it_says_that_it_runs_live_the_future_changes_no_link(tracker, run, detections):
-    if find_tracker(tracker).load().looks_ahead:
-        pytest.skip("it looks ahead")
+@pytest.mark.parametrize("tracker", LIVE_TRACKERS, ids=short_name)
+def test_if_it_says_that_it_runs_live_the_future_changes_no_link(run, detections):
     tracks = [
         {
             tuple(map(tuple, output[(output[:, ID] == each) & (output[:, FRAME] <= 40)][:, [0, 2, 3]]))

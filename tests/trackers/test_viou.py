@@ -119,6 +119,7 @@ def test_the_cache_gives_the_naive_tracks_cold_and_warm_in_any_order(filmed):
             assert [cached_rows(filmed, **params) for params in settings[::order]] == expected[::order]
 
 
+@pytest.mark.slow
 def test_a_search_scores_the_naive_tracks_on_any_number_of_workers(filmed):
     spec = scenes.write_spec(filmed, SPACE, "viou")
     here, on_ray = (tracktune.run_search(spec, workers=workers, store=f"store{workers}") for workers in (0, 2))
