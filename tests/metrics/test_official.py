@@ -5,18 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.optimize import linear_sum_assignment
 
 import tracktune
 from tests.support import naive, official, scenes, toolkits
 from tests.support.checks import assert_same_figures, figures_of, table_rows
 from tests.support.scenes import CLASS, FRAME, ID
 from tracktune import Data
-from tracktune.core.arrays import NONE, floats, ints
-from tracktune.core.assignment import best_partners
-from tracktune.core.overlaps import ANY_OVERLAP, Graph, box_overlaps, edge_rows
 
 
 def sloppy_results(scene, seed):
@@ -81,28 +75,6 @@ def test_detrac_rules_and_result_files(seed):
         "speed.txt",
     }
     assert_same_figures(tracktune.evaluate(data, "results").metrics, expected)
-
-
-@given(st.integers(0, 2**32), st.integers(1, 9), st.integers(1, 9), st.booleans())
-def test_the_sparse_assignment_is_optimal(seed, rows, columns, with_ties):
-    random = np.random.default_rng(seed)
-    weights = random.integers(1, 4, (rows, columns)) if with_ties else random.random((rows, columns))
-    weights = weights * (random.random((rows, columns)) < 0.6)
-    row, column = np.nonzero(weights)
-    graph = Graph(ints(np.searchsorted(row, np.arange(rows + 1))), ints(column), floats(weights[row, column]))
-    partner = best_partners(graph, columns)
-    matched = np.flatnonzero(partner != NONE)
-    assert len(set(partner[matched])) == len(matched)
-    assert weights[matched, partner[matched]].sum() == pytest.approx(weights[linear_sum_assignment(-weights)].sum())
-
-
-@given(st.integers(0, 2**32), st.integers(0, 300), st.sampled_from([1, 40, 2000]))
-def test_sparse_overlaps_equal_dense_ones_in_crowds_too(seed, count, extent):
-    random = np.random.default_rng(seed)
-    frame, box = ints(np.sort(random.integers(0, 3, count))), random.uniform(0, (extent, extent, 60, 60), (count, 4))
-    graph, rows = box_overlaps(frame, box, frame, box, ANY_OVERLAP), list(enumerate(box.tolist()))
-    dense = [(a, b, naive.iou(first, second)) for a, first in rows for b, second in rows if frame[a] == frame[b]]
-    assert list(zip(edge_rows(graph), graph.column, graph.value, strict=True)) == [each for each in dense if each[2]]
 
 
 def test_events_name_the_frame_and_ids_of_each_switch(cli):

@@ -13,16 +13,19 @@ AnyArray = NDArray[Any]
 Image = NDArray[np.uint8]
 
 NONE = -1
+"""In an array of indices: no such item."""
 EPSILON = float(np.finfo(np.float64).eps)
 wide = cast(Callable[[Any], int], np.int64)
-"""For arguments in kernels: numba would compile the callee again for an int32, and for each literal."""
+"""An int64, for arguments in kernels: numba would compile the callee again for an int32, and for each literal."""
 
 
 def ints(values: ArrayLike) -> IntArray:
+    """The values as kernels take indices: contiguous int32. An array that is so already is not copied."""
     return np.ascontiguousarray(values, dtype=np.int32)
 
 
 def floats(values: ArrayLike) -> FloatArray:
+    """The values as kernels take numbers: contiguous float64. An array that is so already is not copied."""
     return np.ascontiguousarray(values, dtype=np.float64)
 
 
@@ -34,7 +37,9 @@ def ranks(values: AnyArray) -> IntArray:
 def unrolled(lengths: IntArray) -> tuple[IntArray, IntArray]:
     """For runs of these lengths laid end to end: each item's run, and its place in it, counted from 1."""
     run = np.repeat(np.arange(len(lengths)), lengths)
-    return ints(run), ints(np.arange(len(run)) - (np.cumsum(lengths) - lengths)[run] + 1)
+    run_starts = np.cumsum(lengths) - lengths
+    place = np.arange(len(run)) - run_starts[run] + 1
+    return ints(run), ints(place)
 
 
 def round_half_away(values: FloatArray) -> FloatArray:

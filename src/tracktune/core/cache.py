@@ -15,6 +15,8 @@ from tracktune.core.files import replacing
 
 @dataclass(frozen=True)
 class Cache:
+    """Named arrays under keys. A key is a digest of all that its arrays depend on, so none goes stale."""
+
     folder: Path | None = None
     """None keeps nothing."""
 
@@ -31,6 +33,7 @@ class Cache:
             return None
 
     def save(self, key: str, **arrays: Any) -> None:
+        """Keep arrays under a key. Other processes see the whole entry or none of it."""
         if self.folder is not None:
             with replacing(self.folder / f"{key}.npz") as temporary:
                 np.savez(temporary, **arrays)
@@ -39,7 +42,7 @@ class Cache:
         """Hold this while computing an entry, so that other workers wait for it and do not repeat the work."""
         if self.folder is None:
             return nullcontext()
-        from filelock import FileLock
+        from filelock import FileLock  # slow to import
 
         return FileLock(self.folder / f"{key}.lock")
 
@@ -48,8 +51,10 @@ STORE_VARIABLE = "TRACKTUNE_STORE"
 
 
 def store_folder(store: Path | str | None) -> Path:
+    """The store's absolute path: the one given, else the environment's, else ./tracktune-store."""
     return Path(store or os.environ.get(STORE_VARIABLE) or "tracktune-store").expanduser().absolute()
 
 
 def store_cache(store: Path | str | None) -> Cache:
+    """The cache inside the store that `store_folder` names."""
     return Cache(store_folder(store) / "cache")

@@ -1,4 +1,4 @@
-"""The two decorators that compile a function."""
+"""The two decorators that compile a function, and a stopwatch that leaves compiling out."""
 
 import contextlib
 import os
@@ -31,7 +31,8 @@ def inner(function: Function) -> Function:
 @contextlib.contextmanager
 def stopwatch() -> Iterator[Callable[[], float]]:
     """Yields a function that gives, after the block, its seconds without those spent compiling or loading kernels."""
-    started, compiling = time.perf_counter(), list[float]()
+    started = time.perf_counter()
+    compiling: list[float] = []
     events: Any = numba.core.event
     with events.install_timer("numba:compiler_lock", compiling.append):
         yield lambda: max(ended - started - sum(compiling), 1e-9)
@@ -50,10 +51,12 @@ def _compile(function: Function, **options: bool) -> Function:
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     config: Any = numba.config
-    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    # numba reads this setting as it decorates, so the user's own compiled functions keep their usual folder.
+    usual_folder = config.CACHE_DIR
+    config.CACHE_DIR = str(folder)
     try:
         decorate: Any = numba.njit
         cache = os.access(folder, os.W_OK)
         return cast(Function, decorate(cache=cache, nogil=True, error_model="numpy", **options)(function))
     finally:
-        config.CACHE_DIR = usual
+        config.CACHE_DIR = usual_folder

@@ -13,24 +13,32 @@ PACKAGE_ROOT = Path(__file__).parent.parent
 
 
 def digest(*parts: object) -> str:
-    """Parts are numeric arrays, bytes, or values whose repr says all about them."""
+    """24 hex digits of the SHA-256 of numeric arrays, bytes, or values whose repr says all about them."""
     hasher = hashlib.sha256()
     for part in parts:
-        if isinstance(part, np.ndarray):
-            data: bytes | memoryview = np.ascontiguousarray(part).reshape(-1).view(np.uint8).data
-        else:
-            data = part if isinstance(part, bytes) else repr(part).encode()
+        data = _as_bytes(part)
+        # With the lengths, ("ab", "c") differs from ("a", "bc").
         hasher.update(len(data).to_bytes(8, "little"))
         hasher.update(data)
     return hasher.hexdigest()[:24]
 
 
-def digest_files(paths: Iterable[Path]) -> str:
-    def one(path: Path) -> bytes:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+def _as_bytes(part: object) -> bytes | memoryview:
+    if isinstance(part, np.ndarray):
+        return np.ascontiguousarray(part).reshape(-1).view(np.uint8).data
+    if isinstance(part, bytes):
+        return part
+    return repr(part).encode()
 
-    return digest(*map(one, paths))
+
+def digest_files(paths: Iterable[Path]) -> str:
+    """The digest of the files' contents, in this order. Their names and dates play no part."""
+    return digest(*map(_hash_file, paths))
+
+
+def _hash_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @functools.cache
@@ -50,5 +58,5 @@ def digest_source(*packages: str) -> str:
 
 
 def release() -> str:
-    """Equal only for installations that run the very same code."""
+    """The version and a digest of the source: equal only for installations that run the very same code."""
     return f"{__version__} (code {digest_source('.')[:8]})"

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def environment(**variables: str) -> Iterator[None]:
+    """Set these variables for the block, and then put back what was there, or unset them."""
     before = {name: os.environ.get(name) for name in variables}
     os.environ.update(variables)
     try:

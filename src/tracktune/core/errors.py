@@ -5,11 +5,21 @@ from collections.abc import Iterable
 
 
 class TracktuneError(Exception):
-    """A failure that its message explains in full."""
+    """A failure that its message explains in full. It is the base of the errors that tracktune raises on purpose.
+
+    Example:
+        >>> try:
+        ...     tracktune.run_search("search.yaml")
+        ... except tracktune.TracktuneError as error:
+        ...     print(error)
+    """
 
 
 class InputError(TracktuneError):
-    """Bad input. The message names the place, the cause and the way out."""
+    """Bad input: a file, a spec, a config or an argument. The message names the place, the cause and the way out.
+
+    The command line prints the message and exits with status 2.
+    """
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -22,11 +32,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[object], limit: int = 8) -> str:
+    """The first `limit` items for a message, as in "a, b, c and 4 more"."""
     names = [str(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
 
 
 def printable(text: str) -> str:
-    """With control characters spelt out, so that a name cannot steer the terminal."""
+    """The text with control characters spelt out, so that a name cannot steer the terminal."""
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)

@@ -15,8 +15,11 @@ MAX_FILE_BYTES = 1 << 30
 
 
 def check_readable(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    """Raise an InputError unless the path is a file that we may read, of at most `limit` bytes."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder, not a file.")
     if not path.is_file():
-        raise InputError(f"{path}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}.")
+        raise InputError(f"{path}: no such file.")
     if not os.access(path, os.R_OK):
         raise InputError(f"{path}: you have no permission to read this file.")
     if path.stat().st_size > limit:
@@ -24,6 +27,7 @@ def check_readable(path: Path, limit: int = MAX_FILE_BYTES) -> None:
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """A user's UTF-8 file, without any byte order mark. Raises an InputError if it cannot be read as that."""
     check_readable(path, limit)
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -34,8 +38,13 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 def entries(folder: Path, pattern: str = "*") -> list[Path]:
     """A folder's entries in natural order, without what archivers and file managers leave behind."""
-    found = (path for path in folder.glob(pattern) if not path.name.startswith((".", "__MACOSX", "~$")))
-    return sorted(found, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path.name))
+    paths = (path for path in folder.glob(pattern) if not path.name.startswith((".", "__MACOSX", "~$")))
+    return sorted(paths, key=_natural_key)
+
+
+def _natural_key(path: Path) -> str:
+    """The name with its numbers padded, so that 2.jpg sorts before 10.jpg."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), path.name)
 
 
 @contextmanager
@@ -55,9 +64,11 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text, whole or not at all, and make the folders that the path needs."""
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
 def user_cache() -> Path:
+    """tracktune's folder in the user's cache, for what belongs to no store, such as compiled kernels."""
     return platformdirs.user_cache_path("tracktune")

@@ -17,37 +17,46 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg")
 
 Reader = Callable[[int], Image]
+"""From a frame's index, counted from 0, to its (height, width, 3) BGR image."""
 
 
 class Frames(ABC):
+    """A sequence's images. Nothing is read until it is asked for."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
 
     @property
     @abstractmethod
-    def count(self) -> int: ...
+    def count(self) -> int:
+        """How many frames there are, which may differ from the sequence's length."""
 
     @property
     @abstractmethod
-    def files(self) -> list[Path]: ...
+    def files(self) -> list[Path]:
+        """The files that hold the frames, in order."""
 
     @abstractmethod
     def reader(self, history: int = 0) -> Reader:
-        """A function from index to BGR image, for indices at most `history` below the highest one so far."""
+        """A new reader, for indices at most `history` below the highest one so far."""
 
     @abstractmethod
-    def _decode_all(self, length: int) -> None: ...
+    def _decode_all(self, length: int) -> None:
+        """Raise an InputError if any of the first `length` frames cannot be decoded."""
 
     @cached_property
     def size(self) -> tuple[int, int]:
+        """Width and height of the first frame, in pixels."""
         height, width = self.reader()(0).shape[:2]
         return width, height
 
     @cached_property
     def digest(self) -> str:
+        """The digest of the files, which keys whatever is computed from the pixels. It reads them all."""
         return digest_files(self.files)
 
     def require(self, length: int) -> None:
+        """Raise an InputError unless there is an image for each of `length` frames."""
         if self.count < length:
             raise InputError(
                 f"{self.path} has {self.count} of the sequence's {length} frames. "
@@ -56,16 +65,26 @@ class Frames(ABC):
 
     def verify(self, length: int, size: tuple[int, int] | None, cache: Cache) -> None:
         """Refuse frames of another size, and any of the first `length` that cannot be decoded. A pass is remembered."""
+        if cache.folder is None:
+            # Nothing would be remembered, and the key costs a read of every file.
+            self._check(length, size)
+            return
         key = f"readable-{digest(self.digest, length, size)}"
         if cache.load(key) is None:
-            if size and size != self.size:
-                found, stated = (f"{width}x{height}" for width, height in (self.size, size))
-                raise InputError(f"{self.path} has frames of {found}, but its sequence is {stated}. Are they its own?")
-            self._decode_all(length)
+            self._check(length, size)
             cache.save(key)
+
+    def _check(self, length: int, size: tuple[int, int] | None) -> None:
+        if size and size != self.size:
+            actual = f"{self.size[0]}x{self.size[1]}"
+            stated = f"{size[0]}x{size[1]}"
+            raise InputError(f"{self.path} has frames of {actual}, but its sequence is {stated}. Are they its own?")
+        self._decode_all(length)
 
 
 class ImageFolder(Frames):
+    """A file for each frame, in the natural order of the names."""
+
     @cached_property
     def files(self) -> list[Path]:
         return [path for path in entries(self.path) if path.suffix.lower() in IMAGE_SUFFIXES]
@@ -75,17 +94,23 @@ class ImageFolder(Frames):
         return len(self.files)
 
     def require(self, length: int) -> None:
-        # A hole in the numbers would shift every later frame against its boxes.
-        numbers = [int(found[1]) for path in self.files if (found := re.search(r"(\d+)\D*$", path.stem))]
-        if len(numbers) == self.count > 0:
-            first = min(numbers[0], 1) if self.count != length else numbers[0]
-            for expected, number, path in zip(range(first, first + length), numbers, self.files, strict=False):
-                if number != expected:
-                    raise InputError(
-                        f"{self.path}: frame {expected} is missing ({path.name} comes in its place). "
-                        "Restore it, or number the images without gaps."
-                    )
+        self._refuse_gaps(length)
         super().require(length)
+
+    def _refuse_gaps(self, length: int) -> None:
+        """A gap in the images' numbers would shift every later frame against its boxes."""
+        matches = [re.search(r"(\d+)\D*$", path.stem) for path in self.files]
+        numbers = [int(match[1]) for match in matches if match]
+        if not numbers or len(numbers) < self.count:
+            return
+        # Exactly as many images as frames may start at any number. Otherwise they start at 0 or 1.
+        first = numbers[0] if self.count == length else min(numbers[0], 1)
+        for expected, number, path in zip(range(first, first + length), numbers, self.files, strict=False):
+            if number != expected:
+                raise InputError(
+                    f"{self.path}: frame {expected} is missing ({path.name} comes in its place). "
+                    "Restore it, or number the images without gaps."
+                )
 
     def reader(self, history: int = 0) -> Reader:
         import cv2
@@ -116,6 +141,8 @@ class ImageFolder(Frames):
 
 
 class Video(Frames):
+    """One video file, whose frame count is the one that its header states."""
+
     @property
     def files(self) -> list[Path]:
         return [self.path]
@@ -157,6 +184,7 @@ def _forget_before(index: int, held: dict[int, Image]) -> None:
 
 
 def open_frames(path: Path) -> Frames:
+    """The frames that the user named: a folder's images, or a file as a video."""
     if not path.exists():
         raise InputError(f"{path}: no such folder of frames or video.")
     return ImageFolder(path) if path.is_dir() else Video(path)
@@ -168,6 +196,7 @@ def find_frames(*places: Path) -> Frames | None:
         if place.is_dir() and any(path.suffix.lower() in IMAGE_SUFFIXES for path in place.iterdir()):
             return ImageFolder(place)
         for suffix in VIDEO_SUFFIXES:
-            if (video := place.with_name(place.name + suffix)).is_file():
+            video = place.with_name(place.name + suffix)
+            if video.is_file():
                 return Video(video)
     return None

@@ -8,6 +8,7 @@ from tracktune.core.compiled import inner, kernel
 
 @kernel
 def unset(size: int) -> IntArray:
+    """(size,) filled with NONE."""
     array = np.empty(size, np.int32)
     for index in range(size):
         array[index] = NONE
@@ -16,6 +17,7 @@ def unset(size: int) -> IntArray:
 
 @kernel
 def counting(size: int) -> IntArray:
+    """(size,) 0, 1, 2, ..."""
     array = np.empty(size, np.int32)
     for index in range(size):
         array[index] = index
@@ -24,7 +26,7 @@ def counting(size: int) -> IntArray:
 
 @kernel
 def grown(array: AnyArray, size: int) -> AnyArray:
-    """A copy with room for twice `size` items."""
+    """A copy of a flat array with room for twice `size` items. The new ones are not initialised."""
     larger = np.empty(2 * size, array.dtype)
     for index in range(len(array)):
         larger[index] = array[index]
@@ -33,7 +35,11 @@ def grown(array: AnyArray, size: int) -> AnyArray:
 
 @kernel
 def grouped(labels: IntArray, count: int) -> tuple[IntArray, IntArray]:
-    """A stable sort by label: the items with label k are order[starts[k]:starts[k + 1]]."""
+    """A stable counting sort of labels from 0 to count - 1, as (order, starts).
+
+    The items with label k are order[starts[k]:starts[k + 1]].
+    """
+    # starts[k + 1] is first where label k begins. Placing its items moves it on to where label k + 1 begins.
     starts = np.zeros(count + 2, np.int32)
     for label in labels:
         starts[label + 2] += 1
@@ -48,10 +54,11 @@ def grouped(labels: IntArray, count: int) -> tuple[IntArray, IntArray]:
 
 @inner
 def largest_frame(frame: IntArray) -> int:
-    """The most rows that share a frame."""
+    """The most rows that share a frame. The frames are rising."""
     most = 0
     for row in range(len(frame)):
-        most += frame[row] == frame[row - most]
+        if frame[row] == frame[row - most]:  # then these most + 1 rows share it
+            most += 1
     return most
 
 

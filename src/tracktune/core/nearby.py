@@ -1,4 +1,10 @@
-"""Finds the boxes that may touch a given one, 64 at a time, so that crowds do not cost the square of their size."""
+"""Finds the boxes that may touch a given one, 64 at a time, so that crowds do not cost the square of their size.
+
+This is a bitmap index. Each axis is cut into strips, and each strip has two sets of boxes, as bits: those that have
+begun by it, and those that have not ended before it. On each axis, a box that touches the given one has begun by the
+strip where that one ends, and has not ended before the strip where it begins. So the AND of four sets has every box
+that touches, and a few that only share a strip. Callers measure the overlap afterwards, so those do no harm.
+"""
 
 from typing import NamedTuple
 
@@ -13,69 +19,90 @@ FEW = 8
 """So few boxes are quicker to try than to look up."""
 
 Corners = tuple[float, float, float, float]
+"""Left, top, right, bottom."""
 
 
 class BoxIndex(NamedTuple):
-    """Each axis is cut into strips. Bit k of word w stands for box 64 * w + k."""
+    """The sets of boxes of each strip. Box b is bit `b & 63` of word `b >> 6`."""
 
     begun: AnyArray
     """(words, axes, strips) the boxes that begin in this strip or before it."""
     unended: AnyArray
-    """The boxes that end in this strip or after it."""
+    """(words, axes, strips) the boxes that end in this strip or after it."""
     scale: FloatArray
     """(axes, 2) where the first strip begins, and the strips in a pixel."""
     found: IntArray
-
-
-@inner
-def _strip(position: float, axis: int, index: BoxIndex) -> int:
-    return int(min(max((position - index.scale[axis, 0]) * index.scale[axis, 1], 0.0), STRIPS - 1.0))
-
-
-@inner
-def _fill(boxes: FloatArray, axis: int, index: BoxIndex) -> None:
-    low, high = np.inf, -np.inf
-    for row in range(len(boxes)):
-        low, high = min(low, boxes[row, axis]), max(high, boxes[row, axis] + boxes[row, axis + 2])
-    index.scale[axis, 0], index.scale[axis, 1] = low, STRIPS / max(high - low, 1e-9)
-    for row in range(len(boxes)):
-        index.begun[row >> 6, axis, _strip(boxes[row, axis], axis, index)] |= 1 << (row & 63)
-        index.unended[row >> 6, axis, _strip(boxes[row, axis] + boxes[row, axis + 2], axis, index)] |= 1 << (row & 63)
-    for word in range(len(index.begun)):
-        for strip in range(1, STRIPS):
-            index.begun[word, axis, strip] |= index.begun[word, axis, strip - 1]
-            index.unended[word, axis, STRIPS - 1 - strip] |= index.unended[word, axis, STRIPS - strip]
+    """The answer to the latest lookup."""
 
 
 @kernel
 def index_boxes(boxes: FloatArray, most: int) -> BoxIndex:
-    """For lookups in spans of at most `most` boxes."""
-    shape = ((len(boxes) + 63) // 64 if most > FEW else 0, 2, STRIPS)
-    begun, unended = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-    index = BoxIndex(begun, unended, np.empty((2, 2), np.float64), np.empty(most, np.int32))
-    for axis in range(2 if most > FEW else 0):
-        _fill(boxes, axis, index)
+    """Index (n, 4) boxes of left, top, width and height, for lookups among at most `most` consecutive ones."""
+    is_needed = most > FEW
+    words = (len(boxes) + 63) // 64 if is_needed else 0
+    index = BoxIndex(
+        begun=np.zeros((words, 2, STRIPS), np.int64),
+        unended=np.zeros((words, 2, STRIPS), np.int64),
+        scale=np.empty((2, 2), np.float64),
+        found=np.empty(most, np.int32),
+    )
+    if is_needed:
+        for axis in range(2):
+            _index_axis(boxes, axis, index)
     return index
 
 
 @inner
 def nearby(box: Corners, span: tuple[int, int], index: BoxIndex) -> int:
     """Put the boxes of a span that touch this one, and some that do not, in `index.found`, rising. Returns how many."""
-    count = span[1] - span[0]
-    if count <= FEW:
-        for at in range(count):
-            index.found[at] = span[0] + at
-        return count
-    x, y, count = wide(0), wide(1), 0
-    left, top = _strip(box[0], x, index), _strip(box[1], y, index)
-    right, bottom = _strip(box[2], x, index), _strip(box[3], y, index)
-    for word in range(span[0] >> 6, ((span[1] - 1) >> 6) + 1):
-        bits = index.begun[word, x, right] & index.unended[word, x, left]
-        bits &= index.begun[word, y, bottom] & index.unended[word, y, top]
+    first, end = span
+    if end - first <= FEW:
+        for offset in range(end - first):
+            index.found[offset] = first + offset
+        return end - first
+
+    x_axis = wide(0)
+    y_axis = wide(1)
+    left = _strip(box[0], x_axis, index)
+    top = _strip(box[1], y_axis, index)
+    right = _strip(box[2], x_axis, index)
+    bottom = _strip(box[3], y_axis, index)
+    count = 0
+    for word in range(first >> 6, ((end - 1) >> 6) + 1):
+        bits = index.begun[word, x_axis, right] & index.unended[word, x_axis, left]
+        bits &= index.begun[word, y_axis, bottom] & index.unended[word, y_axis, top]
         while bits:
             row = 64 * word + trailing_zeros(bits)
-            if span[0] <= row < span[1]:
+            if first <= row < end:
                 index.found[count] = row
                 count += 1
-            bits &= bits - 1
+            bits &= bits - 1  # clears the lowest bit
     return count
+
+
+@inner
+def _strip(position: float, axis: int, index: BoxIndex) -> int:
+    """Positions beyond the indexed boxes fall in the first strip or the last."""
+    strip = (position - index.scale[axis, 0]) * index.scale[axis, 1]
+    return int(min(max(strip, 0.0), STRIPS - 1.0))
+
+
+@inner
+def _index_axis(boxes: FloatArray, axis: int, index: BoxIndex) -> None:
+    low = np.inf
+    high = -np.inf
+    for row in range(len(boxes)):
+        low = min(low, boxes[row, axis])
+        high = max(high, boxes[row, axis] + boxes[row, axis + 2])
+    index.scale[axis, 0] = low
+    index.scale[axis, 1] = STRIPS / max(high - low, 1e-9)
+
+    # Mark each box in the strips of its two ends, and then carry the marks on to the strips beyond.
+    for row in range(len(boxes)):
+        bit = 1 << (row & 63)
+        index.begun[row >> 6, axis, _strip(boxes[row, axis], axis, index)] |= bit
+        index.unended[row >> 6, axis, _strip(boxes[row, axis] + boxes[row, axis + 2], axis, index)] |= bit
+    for word in range(len(index.begun)):
+        for strip in range(1, STRIPS):
+            index.begun[word, axis, strip] |= index.begun[word, axis, strip - 1]
+            index.unended[word, axis, STRIPS - 1 - strip] |= index.unended[word, axis, STRIPS - strip]

@@ -10,92 +10,108 @@ from tracktune.core.indexing import frame_end, grown, largest_frame
 from tracktune.core.nearby import BoxIndex, Corners, index_boxes, nearby
 
 ANY_OVERLAP = float(np.finfo(np.float64).tiny)
+"""The floor that every overlap above 0 reaches."""
 
 
 class Graph(NamedTuple):
-    """A sparse matrix. Row r has the edges starts[r]:starts[r + 1]."""
+    """A sparse matrix in compressed rows (CSR). Its entries are called edges."""
 
     starts: IntArray
+    """(rows + 1,) row r has the edges starts[r]:starts[r + 1]."""
     column: IntArray
+    """(edges,)"""
     value: FloatArray
+    """(edges,)"""
 
 
 def stack(first: Graph, second: Graph) -> Graph:
+    """The rows of one graph followed by those of another, over the same columns."""
     return Graph(
-        np.concatenate([first.starts, second.starts[1:] + first.starts[-1]]),
-        np.concatenate([first.column, second.column]),
-        np.concatenate([first.value, second.value]),
+        starts=np.concatenate([first.starts, second.starts[1:] + first.starts[-1]]),
+        column=np.concatenate([first.column, second.column]),
+        value=np.concatenate([first.value, second.value]),
     )
 
 
 def edge_rows(graph: Graph) -> IntArray:
-    """The row of each edge."""
+    """(edges,) the row of each edge."""
     return np.repeat(np.arange(len(graph.starts) - 1, dtype=np.int32), np.diff(graph.starts))
 
 
 @inner
 def corners(boxes: FloatArray, row: int) -> Corners:
-    left, top = boxes[row, 0], boxes[row, 1]
+    """The corners of one of (n, 4) boxes of left, top, width and height."""
+    left = boxes[row, 0]
+    top = boxes[row, 1]
     return left, top, left + boxes[row, 2], top + boxes[row, 3]
 
 
 @inner
-def iou(a: Corners, b: Corners) -> float:
-    """The order of the operations is the official evaluators', so that thresholds cut at the same bit."""
-    width = min(a[2], b[2]) - max(a[0], b[0])
-    height = min(a[3], b[3]) - max(a[1], b[1])
+def iou(box: Corners, other: Corners) -> float:
+    """Intersection over union. Its operations are in the official order, so that thresholds cut at the same bit."""
+    left, top, right, bottom = box
+    other_left, other_top, other_right, other_bottom = other
+    width = min(right, other_right) - max(left, other_left)
+    height = min(bottom, other_bottom) - max(top, other_top)
     if min(width, height) <= 0.0:
         return 0.0
     shared = width * height
-    union = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared
+    union = (right - left) * (bottom - top) + (other_right - other_left) * (other_bottom - other_top) - shared
     return shared / union if union > EPSILON else 0.0
 
 
 @inner
-def add_overlaps(box: Corners, others: FloatArray, rows: IntArray, floor: float, graph: Graph, at: int) -> int:
-    """Write the overlaps of a box with these rows of the others from edge `at` on, and return the next free edge."""
+def add_overlaps(box: Corners, others: FloatArray, rows: IntArray, floor: float, graph: Graph, edge: int) -> int:
+    """Write a box's overlaps of `floor` or more with these rows of `others`, from `edge` on. Returns the next edge."""
     for other in rows:
         overlap = iou(box, corners(others, wide(other)))
         if overlap >= floor:
-            graph.column[at] = other
-            graph.value[at] = overlap
-            at += 1
-    return at
+            graph.column[edge] = other
+            graph.value[edge] = overlap
+            edge += 1
+    return edge
+
+
+@kernel
+def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_box: FloatArray, floor: float) -> Graph:
+    """For each box, the other boxes of the same frame that it overlaps by `floor` or more, rising.
+
+    Frames are (n,) and rising. Boxes are (n, 4): left, top, width, height.
+    """
+    starts = np.zeros(len(frame) + 1, np.int32)
+    column = np.empty(2 * len(frame), np.int32)
+    value = np.empty(2 * len(frame), np.float64)
+    index = index_boxes(other_box, largest_frame(other_frame))
+    first = wide(0)
+    other_first = wide(0)
+    while first < len(frame):
+        end = frame_end(frame, first)
+        while other_first < len(other_frame) and other_frame[other_first] < frame[first]:
+            other_first += 1
+        shares_frame = other_first < len(other_frame) and other_frame[other_first] == frame[first]
+        other_end = frame_end(other_frame, other_first) if shares_frame else other_first
+
+        most_edges = starts[first] + (end - first) * (other_end - other_first)
+        if most_edges > len(column):
+            column = grown(column, most_edges)
+            value = grown(value, most_edges)
+        _add_frame(box, (first, end), other_box, (other_first, other_end), index, floor, Graph(starts, column, value))
+        first = end
+        other_first = other_end
+    return Graph(starts, column[: starts[-1]], value[: starts[-1]])
 
 
 @inner
 def _add_frame(
     box: FloatArray,
-    rows: tuple[int, int],
-    others: tuple[FloatArray, BoxIndex],
     span: tuple[int, int],
+    other_box: FloatArray,
+    other_span: tuple[int, int],
+    index: BoxIndex,
     floor: float,
     graph: Graph,
 ) -> None:
-    other_box, index = others
-    for row in range(rows[0], rows[1]):
+    for row in range(span[0], span[1]):
         own = corners(box, row)
-        near = index.found[: nearby(own, span, index)]
+        near = index.found[: nearby(own, other_span, index)]
         graph.starts[row + 1] = add_overlaps(own, other_box, near, floor, graph, wide(graph.starts[row]))
-
-
-@kernel
-def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_box: FloatArray, floor: float) -> Graph:
-    """For each box, the other boxes of the same frame that it overlaps by `floor` or more."""
-    starts = np.zeros(len(frame) + 1, np.int32)
-    column = np.empty(2 * len(frame), np.int32)
-    value = np.empty(2 * len(frame), np.float64)
-    first = other = wide(0)
-    others = other_box, index_boxes(other_box, largest_frame(other_frame))
-    while first < len(frame):
-        end = frame_end(frame, first)
-        while other < len(other_frame) and other_frame[other] < frame[first]:
-            other += 1
-        shares_frame = other < len(other_frame) and other_frame[other] == frame[first]
-        other_end = frame_end(other_frame, other) if shares_frame else other
-        most = starts[first] + (end - first) * (other_end - other)
-        if most > len(column):
-            column, value = grown(column, most), grown(value, most)
-        _add_frame(box, (first, end), others, (other, other_end), floor, Graph(starts, column, value))
-        first, other = end, other_end
-    return Graph(starts, column[: starts[-1]], value[: starts[-1]])

@@ -1,4 +1,9 @@
-"""Ignored rectangles, with the pixel arithmetic of the UA-DETRAC and VisDrone toolkits."""
+"""Ignored rectangles, with the pixel arithmetic of the UA-DETRAC and VisDrone toolkits.
+
+The toolkits paint the rectangles into an image, and count the painted pixels under a box with an integral image. The
+same number is the area of the union of the rectangles, each cut to the box, and that needs no image. All edges are
+whole pixels, so the area is exact.
+"""
 
 from dataclasses import dataclass
 
@@ -10,74 +15,95 @@ from tracktune.core.content import digest
 from tracktune.core.rows import Rows
 
 IGNORED_SHARE = 0.5
+LEFT, TOP, RIGHT, BOTTOM = range(4)
 
 
 @dataclass(frozen=True)
 class IgnoredRegions:
+    """The parts of a sequence's images in which boxes are not scored."""
+
     edges: FloatArray
     """(n, 4) first column, first row, last column, last row; whole pixels, counted from 1."""
     frame: IntArray | None
     """(n,) rising; None if the rectangles hold on every frame."""
     size: tuple[int, int]
+    """The images' width and height."""
     raise_to_one: bool
     """Whether the four numbers of a tested box are raised to at least 1."""
 
     def cover(self, rows: Rows) -> BoolArray:
-        """Which boxes lie in the rectangles by half or more."""
+        """(rows,) which boxes lie in the rectangles by half or more."""
         box = round_half_away(rows.box)
         if self.raise_to_one:
             box = np.maximum(box, 1.0)
         limit = np.tile(self.size, 2)
         # From here on a rectangle is the pixels after its first edge, up to and including its second.
         tested = np.clip(np.hstack([box[:, :2], box[:, :2] + box[:, 2:]]), 1, limit)
-        marked = np.clip(self.edges - (1, 1, 0, 0), 0, limit)
+        regions = np.clip(self.edges - (1, 1, 0, 0), 0, limit)
         if self.frame is None:
-            first, end = np.zeros(len(rows), int), np.full(len(rows), len(marked))
+            first = np.zeros(len(rows), int)
+            end = np.full(len(rows), len(regions))
         else:
-            first, end = np.searchsorted(self.frame, rows.frame), np.searchsorted(self.frame, rows.frame, "right")
+            first = np.searchsorted(self.frame, rows.frame, "left")
+            end = np.searchsorted(self.frame, rows.frame, "right")
         area = box[:, 2] * box[:, 3]
-        covered = _covered_pixels(floats(tested), floats(marked), ints(first), ints(end))
+        covered = _covered_pixels(floats(tested), floats(regions), ints(first), ints(end))
         return (area > 0) & (covered >= IGNORED_SHARE * area)
 
     def digest(self) -> str:
+        """Part of the fingerprint that stored counts are keyed on."""
         return digest(self.edges, self.frame, self.size, self.raise_to_one)
+
+
+@kernel
+def _covered_pixels(tested: FloatArray, regions: FloatArray, first: IntArray, end: IntArray) -> FloatArray:
+    """For each tested rectangle r, its pixels that lie in any of regions[first[r]:end[r]]."""
+    covered = np.zeros(len(tested), np.float64)
+    pieces = np.empty((len(regions), 4), np.float64)
+    for row in range(len(tested)):
+        count = wide(0)
+        for region in range(first[row], end[row]):
+            left = max(tested[row, LEFT], regions[region, LEFT])
+            top = max(tested[row, TOP], regions[region, TOP])
+            right = min(tested[row, RIGHT], regions[region, RIGHT])
+            bottom = min(tested[row, BOTTOM], regions[region, BOTTOM])
+            if left < right and top < bottom:
+                # Insert the piece so that the pieces stay sorted by their top.
+                place = count
+                while place > 0 and pieces[place - 1, TOP] > top:
+                    for side in range(4):
+                        pieces[place, side] = pieces[place - 1, side]
+                    place -= 1
+                pieces[place, LEFT] = left
+                pieces[place, TOP] = top
+                pieces[place, RIGHT] = right
+                pieces[place, BOTTOM] = bottom
+                count += 1
+        covered[row] = _union_area(pieces, count)
+    return covered
 
 
 @inner
 def _union_area(pieces: FloatArray, count: int) -> float:
-    """Sweep strips between neighbouring vertical edges. The pieces are sorted by their top."""
-    area, left = 0.0, 0.0
+    """The area that the first `count` pieces cover, by a sweep from left to right. They are sorted by their top.
+
+    Between two neighbouring vertical edges, each piece spans the whole strip or none of it. Going down the strip, a
+    piece adds only the height that lies below all the pieces before it.
+    """
+    area = 0.0
+    strip_left = 0.0
     while True:
-        right, height, reached = np.inf, 0.0, 0.0
+        strip_right = np.inf
+        height = 0.0
+        lowest = 0.0
         for piece in range(count):
-            if pieces[piece, 0] > left:
-                right = min(right, pieces[piece, 0])
-            elif pieces[piece, 2] > left:
-                right = min(right, pieces[piece, 2])
-                height += max(0.0, pieces[piece, 3] - max(pieces[piece, 1], reached))
-                reached = max(reached, pieces[piece, 3])
-        if right == np.inf:
+            if pieces[piece, LEFT] > strip_left:
+                strip_right = min(strip_right, pieces[piece, LEFT])
+            elif pieces[piece, RIGHT] > strip_left:
+                strip_right = min(strip_right, pieces[piece, RIGHT])
+                height += max(0.0, pieces[piece, BOTTOM] - max(pieces[piece, TOP], lowest))
+                lowest = max(lowest, pieces[piece, BOTTOM])
+        if strip_right == np.inf:
             return area
-        area += height * (right - left)
-        left = right
-
-
-@kernel
-def _covered_pixels(tested: FloatArray, marked: FloatArray, first: IntArray, end: IntArray) -> FloatArray:
-    covered = np.zeros(len(tested), np.float64)
-    pieces = np.empty((len(marked), 4), np.float64)
-    for row in range(len(tested)):
-        count = wide(0)
-        for region in range(first[row], end[row]):
-            left, top = max(tested[row, 0], marked[region, 0]), max(tested[row, 1], marked[region, 1])
-            right, bottom = min(tested[row, 2], marked[region, 2]), min(tested[row, 3], marked[region, 3])
-            if left < right and top < bottom:
-                at = count
-                while at > 0 and pieces[at - 1, 1] > top:
-                    for side in range(4):
-                        pieces[at, side] = pieces[at - 1, side]
-                    at -= 1
-                pieces[at, 0], pieces[at, 1], pieces[at, 2], pieces[at, 3] = left, top, right, bottom
-                count += 1
-        covered[row] = _union_area(pieces, count)
-    return covered
+        area += height * (strip_right - strip_left)
+        strip_left = strip_right

@@ -10,18 +10,28 @@ class Matching(IntEnum):
     """How the boxes of a frame that continue no match are paired."""
 
     GREATEST_OVERLAP = 0
+    """The greatest sum of overlaps."""
     MOST_PAIRS = 1
+    """The most pairs, and among those the greatest sum."""
     GREEDY = 2
+    """The greatest overlap first, then the greatest of those left, and so on."""
 
 
 @dataclass(frozen=True)
 class Rules:
+    """Everything in which the benchmarks' official evaluators differ.
+
+    The repr is part of the fingerprint that stored counts are keyed on, so a new field makes them all unknown.
+    """
+
     name: str
+    """The format's name, as `--format` takes it."""
     new_iou: float = 0.5 - EPSILON
     """The overlap that a new match needs. Smaller overlaps add nothing to MOTP."""
     keep_iou: float = 0.5 - EPSILON
     """The overlap that a running match needs. At least 0.5, give or take rounding."""
     matching: Matching = Matching.GREATEST_OVERLAP
+    """How new matches are chosen."""
     skip_empty_frames: bool = True
     """Whether matches run on across a frame that has no truth or no output."""
     switch_after_gap: bool = True
@@ -35,6 +45,7 @@ class Rules:
     partly_tracked_needs_output: bool = False
     """Whether an object is partly tracked only if the output's last frame number reaches its box count."""
     masks: bool = False
+    """Whether overlaps are those of masks, and not of boxes."""
     thresholds: tuple[float, ...] = ()
     """The score thresholds that the PR metrics sweep; none where the benchmark has no PR metrics."""
     motmetrics: bool = False

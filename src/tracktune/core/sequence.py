@@ -14,19 +14,24 @@ from tracktune.core.rules import Rules
 
 @dataclass(frozen=True)
 class Truth:
+    """A sequence's labelled objects, and the labels that say which output goes unscored."""
+
     rows: Rows
     scored: BoolArray
-    """Rows that are not scored only compete for output while distractors are matched."""
+    """(rows,) the other rows only compete for output while distractors are matched."""
     distractor: BoolArray
-    """Output that is matched to one of these rows is left out."""
+    """(rows,) output that is matched to one of these rows is left out."""
     classes: tuple[int, ...] = ()
     """The classes to score, under rules that score each on its own."""
     regions: IgnoredRegions | None = None
+    """Boxes that lie in these by half or more are left out."""
     ignored_masks: Rows | None = None
+    """Masks that lie in these by more than half are left out."""
     last_frame: int | None = None
     """Output after this frame is left out."""
 
     def shifted(self, frames: int) -> "Truth":
+        """The same truth, so many frames later."""
         regions = self.regions
         if regions and regions.frame is not None:
             regions = replace(regions, frame=ints(regions.frame + frames))
@@ -39,6 +44,7 @@ class Truth:
         )
 
     def digest(self) -> str:
+        """Part of the fingerprint that stored counts are keyed on."""
         regions = self.regions.digest() if self.regions else ""
         masks = self.ignored_masks.digest() if self.ignored_masks else ""
         return digest(self.rows.digest(), self.scored, self.distractor, self.classes, regions, masks, self.last_frame)
@@ -46,6 +52,8 @@ class Truth:
 
 @dataclass(frozen=True)
 class Sequence:
+    """All that is needed to track one video and to score the tracks."""
+
     name: str
     """Without the detector: MOT17-02."""
     title: str
@@ -53,18 +61,21 @@ class Sequence:
     detector: str
     rules: Rules
     length: int
+    """In frames."""
     detections: Rows
+    """Where a result file is scored, its rows."""
     truth: Truth | None = None
     size: tuple[int, int] | None = None
     """Width and height in pixels."""
     rate: float | None = None
+    """Frames per second."""
     frames: Frames | None = None
     first_number: int = 1
     """What the detection file calls the first frame."""
 
     @cached_property
     def fingerprint(self) -> str:
-        """Everything but the pixels that a score can depend on."""
+        """The digest of everything but the pixels that a score can depend on. Stored counts are keyed on it."""
         truth = self.truth.digest() if self.truth else ""
         return digest(self.rules, self.length, self.size, self.rate, self.detections.digest(), truth)
 
@@ -79,9 +90,11 @@ class Sequence:
         return without_detector_folder(self.title)
 
     def answers_to(self, name: str) -> bool:
+        """Whether a user's name for a sequence means this one, with or without its detector."""
         return name in (self.name, self.title)
 
     def image_size(self) -> tuple[int, int]:
+        """Width and height, as stated or else from the frames. Raises an InputError if there is neither."""
         if self.size:
             return self.size
         if self.frames:
@@ -100,4 +113,5 @@ class Sequence:
 
 
 def without_detector_folder(title: str) -> str:
+    """street-1 for jumpy/street-1. Other titles stay as they are."""
     return title.rpartition("/")[2]

@@ -13,18 +13,19 @@ class Tracks:
     """Output rows in frame order. Each points at its geometry, so that a detection's overlaps serve every trial."""
 
     frame: IntArray
+    """(rows,) counted from 0."""
     track: IntArray
-    """Counted from 0."""
+    """(rows,) counted from 0."""
     source: IntArray
-    """An index into the sequence's detections followed by `made`."""
+    """(rows,) an index into the sequence's detections followed by `made`."""
     category: IntArray
-    """(tracks,)"""
+    """(tracks,) the class of each track."""
     limits: dict[str, FloatArray] = field(default_factory=dict)
     """For each keep parameter, (tracks,): the highest value at which the track is kept."""
     made: Rows = field(default_factory=Rows.empty)
     """Geometry that is no detection's: visual, interpolated, smoothed or trimmed. In frame order."""
     made_from: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
-    """For each made row, the nearest detection of its track, or NONE."""
+    """(made rows,) the nearest detection of its track, or NONE."""
 
     @classmethod
     def of_results(cls, rows: Rows, per_class: bool) -> "Tracks":
@@ -35,13 +36,15 @@ class Tracks:
             track = ranks(track.astype(np.int64) * (category.max() + 1) + category)
         classes = np.zeros(track.max(initial=-1) + 1, np.int32)
         classes[track] = rows.category
-        return cls(rows.frame, track, ints(np.arange(len(rows))), classes)
+        return cls(frame=rows.frame, track=track, source=ints(np.arange(len(rows))), category=classes)
 
     @property
     def count(self) -> int:
+        """The number of tracks, with those that have no rows left."""
         return len(self.category)
 
     def only_rows(self, wanted: BoolArray) -> "Tracks":
+        """Without the rows that are not wanted. The tracks keep their numbers."""
         return replace(self, frame=self.frame[wanted], track=self.track[wanted], source=self.source[wanted])
 
     def kept(self, thresholds: dict[str, float]) -> "Tracks":

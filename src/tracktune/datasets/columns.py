@@ -7,7 +7,6 @@ import numpy as np
 
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, ranks
 from tracktune.core.errors import InputError
-from tracktune.core.indexing import grouped
 from tracktune.core.rows import Rows
 from tracktune.datasets.table import Table
 
@@ -125,5 +124,4 @@ def refuse_repeated_ids(rows: Rows, wanted: BoolArray, place: Callable[[int], st
 
 def frame_order(rows: Rows, wanted: BoolArray) -> AnyArray:
     """The wanted rows by frame, and within a frame in file order."""
-    index = np.flatnonzero(wanted)
-    return index[grouped(rows.frame[index], int(rows.frame.max(initial=0)) + 1)[0]]
+    return rows.frame_order(wanted)

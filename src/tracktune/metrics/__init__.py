@@ -1,1 +1,1 @@
-"""Counts per sequence, and figures from summed counts."""
+"""Counts for each sequence, and metrics from summed counts. docs/kernels.md explains the words used here."""

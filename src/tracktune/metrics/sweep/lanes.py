@@ -1,7 +1,19 @@
 """Many keep settings over one linking: which tracks each keeps, and which settings keep the same.
 
-Tracks that pass the same thresholds form a *cell*. Settings that keep the same cells share a *lane*, which is
-scored once.
+A keep setting is a threshold for each keep parameter, and it keeps the tracks that reach them all. Sort the thresholds
+that the settings use for a parameter. A track's or a setting's *level* is the place of the highest one that it reaches.
+
+- Tracks with the same levels form a *cell*. No setting can tell them apart: it keeps a cell if none of the cell's
+  levels is below its own.
+- Settings that keep the same cells share a *lane*, which is scored once.
+- A *unit* is a set of output rows that are in the same lanes. It is a cell, or one row that distractors.py has set
+apart.
+
+Lanes are found without comparing sets. For each parameter, take the lowest level among the cells that a setting keeps.
+Those levels are the *strictest* setting that keeps all of these cells. It is no looser than the first, so it keeps no
+others. Two settings therefore keep the same cells exactly if they have the same strictest setting.
+
+docs/kernels.md has a worked example.
 """
 
 from typing import NamedTuple
@@ -15,8 +27,10 @@ from tracktune.core.tracks import Tracks
 
 
 class Lanes(NamedTuple):
+    """How keep settings divide one linking. Cells and lanes are numbered in the order in which they first appear."""
+
     cell: IntArray
-    """(tracks,) NONE for a track that no setting keeps."""
+    """(tracks,) NONE for a track that is below every threshold of some parameter."""
     keeps: BoolArray
     """(lanes, cells)"""
     lane: IntArray
@@ -24,81 +38,104 @@ class Lanes(NamedTuple):
 
 
 class KeepSettings:
+    """The keep settings that are scored under each trial. Without arguments: one setting that keeps everything.
+
+    Args:
+        names: The keep parameters, which are keys of `Tracks.limits`.
+        values: (settings, names) the thresholds.
+    """
+
     def __init__(self, names: tuple[str, ...] = (), values: FloatArray | None = None) -> None:
-        """`values` is (settings, names). Without arguments: one setting that keeps everything."""
         self.names = names
         self.values = np.empty((1, 0)) if values is None else floats(values)
-        self._steps = [np.unique(column) for column in self.values.T]
-        self._sizes = ints([len(steps) for steps in self._steps])
-        self._levels = self._highest_passed(list(self.values.T), len(self.values))
+        self._sorted_thresholds = [np.unique(column) for column in self.values.T]
+        self._level_counts = ints([len(thresholds) for thresholds in self._sorted_thresholds])
+        self._setting_levels = self._levels(list(self.values.T), len(self.values))
 
     def __len__(self) -> int:
         return len(self.values)
 
     def thresholds(self, setting: int) -> dict[str, float]:
+        """One setting by parameter name, as `Tracks.kept` takes it."""
         return dict(zip(self.names, self.values[setting].tolist(), strict=True))
 
     def lanes(self, tracks: Tracks) -> Lanes:
-        reached = self._highest_passed([tracks.limits[name] for name in self.names], tracks.count)
-        return _lanes(reached, self._levels, self._sizes)
+        """Group a linking's tracks into cells, and these settings into lanes."""
+        track_levels = self._levels([tracks.limits[name] for name in self.names], tracks.count)
+        return _find_lanes(track_levels, self._setting_levels, self._level_counts)
 
-    def _highest_passed(self, columns: list[FloatArray], count: int) -> IntArray:
+    def _levels(self, columns: list[FloatArray], count: int) -> IntArray:
+        """(count, parameters) from a (count,) column for each parameter; NONE below the lowest threshold."""
         levels = np.empty((count, len(columns)), np.int32)
-        for axis, (steps, column) in enumerate(zip(self._steps, columns, strict=True)):
-            levels[:, axis] = steps.searchsorted(column, "right") - 1
+        for parameter, (thresholds, column) in enumerate(zip(self._sorted_thresholds, columns, strict=True)):
+            levels[:, parameter] = thresholds.searchsorted(column, "right") - 1
         return levels
 
 
-@inner
-def _code(levels: IntArray, row: int, sizes: IntArray) -> int:
-    code = 0
-    for axis in range(len(sizes)):
-        if levels[row, axis] == NONE:
-            return NONE
-        code = code * (sizes[axis] + 1) + levels[row, axis]
-    return code
-
-
-@inner
-def _keep_cells(cells: IntArray, levels: IntArray, setting: int, keeps: BoolArray, strictest: IntArray) -> None:
-    """Mark the cells that a setting keeps, and lower `strictest` to the highest levels that keep them all."""
-    for cell in range(len(keeps)):
-        kept = True
-        for axis in range(levels.shape[1]):
-            kept &= cells[cell, axis] >= levels[setting, axis]
-        keeps[cell] = kept
-        if kept:
-            for axis in range(levels.shape[1]):
-                strictest[0, axis] = min(strictest[0, axis], cells[cell, axis])
-
-
 @kernel
-def _lanes(reached: IntArray, levels: IntArray, sizes: IntArray) -> Lanes:
+def _find_lanes(track_levels: IntArray, setting_levels: IntArray, level_counts: IntArray) -> Lanes:
+    tracks, parameters = track_levels.shape
     codes = 1
-    for size in sizes:
-        codes *= size + 1
-    cell, cell_of_code, cell_count = unset(len(reached)), unset(codes), 0
-    cells = np.empty((min(codes, len(reached)), len(sizes)), np.int32)
-    for track in range(len(reached)):
-        code = _code(reached, track, sizes)
-        if code != NONE:
-            if cell_of_code[code] == NONE:
-                cell_of_code[code] = cell_count
-                for axis in range(len(sizes)):
-                    cells[cell_count, axis] = reached[track, axis]
-                cell_count += 1
-            cell[track] = cell_of_code[code]
+    for level_count in level_counts:
+        codes *= level_count + 1
 
-    lane, lane_of_code, lane_count = unset(len(levels)), unset(codes), 0
-    keeps = np.empty((len(levels), cell_count), np.bool_)
-    strictest = np.empty((1, len(sizes)), np.int32)
-    for setting in range(len(levels)):
-        for axis in range(len(sizes)):
-            strictest[0, axis] = sizes[axis]
-        _keep_cells(cells, levels, setting, keeps[lane_count], strictest)
-        code = _code(strictest, wide(0), sizes)
+    cell = unset(tracks)
+    cell_levels = np.empty((min(codes, tracks), parameters), np.int32)
+    cell_of_code = unset(codes)
+    cell_count = 0
+    for track in range(tracks):
+        code = _code(track_levels, track, level_counts)
+        if code == NONE:
+            continue
+        if cell_of_code[code] == NONE:
+            cell_of_code[code] = cell_count
+            for parameter in range(parameters):
+                cell_levels[cell_count, parameter] = track_levels[track, parameter]
+            cell_count += 1
+        cell[track] = cell_of_code[code]
+
+    lane = unset(len(setting_levels))
+    keeps = np.empty((len(setting_levels), cell_count), np.bool_)
+    strictest = np.empty((1, parameters), np.int32)
+    lane_of_code = unset(codes)
+    lane_count = 0
+    for setting in range(len(setting_levels)):
+        # Above every level, which is where it stays for a setting that keeps nothing.
+        for parameter in range(parameters):
+            strictest[0, parameter] = level_counts[parameter]
+        # This fills the next lane's row. If the lane is not new, the next setting overwrites it.
+        _keep_cells(cell_levels, setting_levels, setting, keeps[lane_count], strictest)
+        code = _code(strictest, wide(0), level_counts)
         if lane_of_code[code] == NONE:
             lane_of_code[code] = lane_count
             lane_count += 1
         lane[setting] = lane_of_code[code]
-    return Lanes(cell, keeps[:lane_count], lane)
+    return Lanes(cell=cell, keeps=keeps[:lane_count], lane=lane)
+
+
+@inner
+def _code(levels: IntArray, row: int, level_counts: IntArray) -> int:
+    """One row of levels as the digits of one number, or NONE if any of them is NONE."""
+    code = 0
+    for parameter in range(len(level_counts)):
+        if levels[row, parameter] == NONE:
+            return NONE
+        code = code * (level_counts[parameter] + 1) + levels[row, parameter]
+    return code
+
+
+@inner
+def _keep_cells(
+    cell_levels: IntArray, setting_levels: IntArray, setting: int, keeps: BoolArray, strictest: IntArray
+) -> None:
+    """Mark the cells that a setting keeps, and lower `strictest` to the highest levels that keep them all."""
+    parameters = setting_levels.shape[1]
+    for cell in range(len(keeps)):
+        is_kept = True
+        for parameter in range(parameters):
+            if cell_levels[cell, parameter] < setting_levels[setting, parameter]:
+                is_kept = False
+        keeps[cell] = is_kept
+        if is_kept:
+            for parameter in range(parameters):
+                strictest[0, parameter] = min(strictest[0, parameter], cell_levels[cell, parameter])

@@ -1,0 +1,88 @@
+"""The truth of one class as the kernels take it, and its overlaps with the detections."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tracktune.core.arrays import EPSILON, NONE, BoolArray, IntArray, ints, ranks
+from tracktune.core.overlaps import Graph, box_overlaps, stack
+from tracktune.core.rows import Rows
+from tracktune.core.sequence import Sequence, Truth
+from tracktune.metrics.sweep.output import Objects
+
+STRONG_OVERLAP = 0.5 - EPSILON
+"""Only HOTA looks at smaller overlaps."""
+
+
+class ClassTruth:
+    """The truth of one class, or of all where classes are not told apart.
+
+    Attributes:
+        category: The class, or None for all.
+        rows: The truth rows, which are the columns of the overlaps.
+        identities: (objects,) the id that each object has in the truth file, rising.
+        objects: What the kernels need to know of the rows.
+    """
+
+    def __init__(self, sequence: Sequence, truth: Truth, category: int | None) -> None:
+        self.sequence = sequence
+        self.category = category
+        # Rows that are not scored matter only as rivals of the distractors.
+        wanted = np.ones(len(truth.rows), np.bool_) if truth.distractor.any() else truth.scored
+        if category is not None:
+            wanted = wanted & (truth.rows.category == category)
+        self.rows = truth.rows[wanted]
+
+        scored = truth.scored[wanted]
+        self.identities, object_numbers = np.unique(self.rows.identity[scored], return_inverse=True)
+        of_row = np.full(len(self.rows), NONE, np.int32)
+        of_row[scored] = object_numbers
+        in_frame = np.zeros(sequence.length, np.bool_)
+        in_frame[self.rows.frame[scored]] = True
+        self.objects = Objects(
+            of_row=of_row,
+            distractor=truth.distractor[wanted],
+            may_switch=self._may_switch(),
+            boxes=ints(np.bincount(object_numbers)),
+            in_frame=in_frame,
+        )
+        self.has_distractors = bool(self.objects.distractor.any())
+        self._detection_overlaps: dict[float, Graph] = {}
+
+    def overlaps(self, made: Rows, floor: float) -> Graph:
+        """The overlaps of `floor` or more: a row for each detection, and then one for each made row.
+
+        Those of the detections are measured once for each floor.
+        """
+        if floor not in self._detection_overlaps:
+            self._detection_overlaps[floor] = self._measure(self.sequence.detections, floor)
+        if not len(made):
+            return self._detection_overlaps[floor]
+        return stack(self._detection_overlaps[floor], self._measure(made, floor))
+
+    def _may_switch(self) -> BoolArray:
+        if self.sequence.rules.switch_after_gap:
+            return np.ones(len(self.rows), np.bool_)
+        # One number for object and frame, so that the same object on the frame before is one less.
+        key = ranks(self.rows.identity).astype(np.int64) * (self.sequence.length + 1) + self.rows.frame
+        return np.isin(key - 1, key)
+
+    def _measure(self, rows: Rows, floor: float) -> Graph:
+        if floor >= STRONG_OVERLAP:
+            return self._between(rows, self.rows, floor)
+        # The small overlaps are many, and HOTA needs only those with scored rows.
+        index, scored = self._scored
+        graph = self._between(rows, scored, floor)
+        return graph._replace(column=index[graph.column])
+
+    @cached_property
+    def _scored(self) -> tuple[IntArray, Rows]:
+        index = ints(np.flatnonzero(self.objects.of_row != NONE))
+        return index, self.rows[index]
+
+    def _between(self, rows: Rows, truth: Rows, floor: float) -> Graph:
+        if self.sequence.rules.masks:
+            from tracktune.core.masks import mask_overlaps  # boxes need not wait for pycocotools
+
+            return mask_overlaps(rows, truth, floor)
+        return box_overlaps(rows.frame, rows.box, truth.frame, truth.box, floor)
