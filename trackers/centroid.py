@@ -30,10 +30,15 @@ class CentroidParams(Params):
 
 
 class Sighting(NamedTuple):
-    """When and where a track last had a detection."""
+    """When a track had a detection, and the centre of that detection."""
 
     frame_index: int
-    centre: NDArray[np.float64]
+    x: float
+    y: float
+
+    def distance_to(self, other: "Sighting") -> float:
+        """In pixels, from centre to centre."""
+        return float(np.hypot(other.x - self.x, other.y - self.y))
 
 
 class Centroid(Plugin):
@@ -57,20 +62,20 @@ class Centroid(Plugin):
         ids = np.full(len(frame.boxes), -1)
         for row in np.flatnonzero(frame.scores >= self.params.min_score):
             left, top, width, height = frame.boxes[row]
-            centre = np.array([left + width / 2, top + height / 2])
-            track = self.nearest_track(free_tracks, centre, longest_step=self.params.reach * height)
+            sighting = Sighting(frame.index, x=left + width / 2, y=top + height / 2)
+            track = self.nearest_track(free_tracks, sighting, longest_step=self.params.reach * height)
             if track is None:
                 self.track_count += 1
                 track = self.track_count
             else:
                 free_tracks.remove(track)
-            self.last_seen[track] = Sighting(frame.index, centre)
+            self.last_seen[track] = sighting
             ids[row] = track
         return ids
 
-    def nearest_track(self, tracks: set[int], centre: NDArray[np.float64], longest_step: float) -> int | None:
+    def nearest_track(self, tracks: set[int], sighting: Sighting, longest_step: float) -> int | None:
         """The one of these tracks that was last seen nearest, the oldest on a tie. None if all are too far away."""
         if not tracks:
             return None
-        distance, track = min((np.hypot(*(centre - self.last_seen[track].centre)), track) for track in tracks)
+        distance, track = min((self.last_seen[track].distance_to(sighting), track) for track in tracks)
         return track if distance <= longest_step else None
