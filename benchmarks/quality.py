@@ -5,6 +5,7 @@ import pandas as pd
 import tracktune
 from benchmarks.measuring import DATA, LARGE_GRID, MOT17, MOT17_05_FRAMES, ready_space, say, say_against
 from tests.support import scenes
+from tracktune.trackers.registry import find_tracker
 
 
 def _search(data, space, tracker="iou", dataset=None, **keys):
@@ -74,11 +75,8 @@ def motion():
 
 def bytetrack():
     """HOTA of Roboflow's ByteTrack on MOT17: 30 random trials of its own ranges, with and without interpolation."""
-    from tracktune.spec.space import default_ranges
-    from tracktune.trackers.plugins.roboflow import ByteTrack
-
     for longest_gap in (None, 1000):
-        space = default_ranges(ByteTrack.Params) | {"interpolate": longest_gap}
+        space = find_tracker("bytetrack").load().default_space() | {"interpolate": longest_gap}
         result = _search(MOT17, space, "bytetrack", objectives=["HOTA"], sampler={"name": "random", "trials": 30})
         for winner in result.best:
             say(f"interpolate {longest_gap}, {_describe_winner(winner)}")

@@ -12,7 +12,7 @@ from benchmarks.measuring import FRCNN, LARGE_GRID, MOT17, command, cpu_seconds,
 from tests.support import scenes
 from tracktune.core.cache import Cache
 from tracktune.datasets.dataset import Dataset
-from tracktune.execution import scheduler
+from tracktune.execution import sizing
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.pipeline.runner import Runner
@@ -66,11 +66,11 @@ def _fed_workers(tracker, name, keep_points, depth):
     runners = [Runner(sequence, Cache()) for sequence in Dataset(FRCNN).load()]
     seconds = cpu_seconds(lambda: [runner.sweep(loaded, [loaded.Params()], keep, depth) for runner in runners])
     seconds /= SEQUENCES
-    trials_by_time = 1000 * scheduler.DRIVER_SECONDS_PER_TASK / seconds
-    trials_by_memory = scheduler.OPEN_VALUES / 2001 / keep_points / depth
+    trials_by_time = 1000 * sizing.DRIVER_SECONDS_PER_TASK / seconds
+    trials_by_memory = sizing.OPEN_VALUES / 2001 / keep_points / depth
     trials = max(1, int(min(trials_by_time, trials_by_memory)))
     space[name] = {"low": 0.1, "high": 0.9, "count": BATCHES * trials}
-    with mock.patch.object(scheduler.Scheduler, "_batch_size", return_value=trials):
+    with mock.patch.object(sizing.BatchSizer, "size", return_value=trials):
         _, cpu = _sweep("tiny", space, workers=2, tracker=tracker, metrics=[depth.name.lower()])
     cpu /= SEQUENCES * BATCHES
     task = f"{1000 * cpu:.1f} ms for a task of {trials} trials and {trials * seconds:.2f} s"

@@ -14,13 +14,14 @@ from tests.support.awkward import awkward_search, awkward_store  # noqa: F401  (
 from tests.support.needs import require
 from tests.support.processes import BACKSTOP_SECONDS
 from tracktune import cli as command_line
-from tracktune.mlflow_log import QUIET_MLFLOW  # noqa: F401  (sets them before any test imports MLflow)
+from tracktune.mlflow_log.settings import QUIET_MLFLOW
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
 DATA = Path(os.environ["TRACKTUNE_TEST_DATA"]).resolve() if os.environ.get("TRACKTUNE_TEST_DATA") else None
 for variable in ("MLFLOW_TRACKING_URI", "TRACKTUNE_STORE", "RAY_ADDRESS", "RAY_API_SERVER_ADDRESS", "RAY_AUTH_TOKEN"):
     os.environ.pop(variable, None)
+os.environ.update(QUIET_MLFLOW)  # for the tests that import MLflow themselves
 # Ray and MLflow have time limits of their own, which a busy machine must not reach.
 os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = str(BACKSTOP_SECONDS)
 os.environ["RAY_agent_register_timeout_ms"] = str(1000 * BACKSTOP_SECONDS)  # noqa: SIM112

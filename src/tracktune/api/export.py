@@ -7,24 +7,30 @@ from typing import Any
 
 from tracktune.api.lookup import choose_objective, choose_studies, open_search
 from tracktune.core.errors import InputError, TracktuneError, listing
-from tracktune.core.files import write_text
-from tracktune.exporters.native import config_document, reachable_tracker
-from tracktune.pipeline.documents import to_yaml
+from tracktune.exporters.native import write_config
+from tracktune.pipeline.config import load_config
 from tracktune.pipeline.runner import Runner
-from tracktune.results.record import Winner
+from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store
-from tracktune.search.reranking import original_data, winners
+from tracktune.search.reranking import original_data, winners_by
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Exported:
+    """What `export` returns."""
+
     path: Path
+    """The config that was written."""
     winner: Winner
+    """The setting in it."""
     motmetrics: dict[str, Any]
+    """The check by py-motmetrics. Its `status` is "agrees", with that evaluator's metrics and the `tolerance` of
+    each, or "not applicable" or "not run", with a `reason`."""
     model_uri: str | None
+    """What `mlflow.pyfunc.load_model` takes, if the config was registered."""
 
 
 def export(
@@ -37,27 +43,54 @@ def export(
     register: str | None = None,
     store: Path | str | None = None,
 ) -> Exported:
-    """Write the best config of the latest search called `name`. Without a `label`, the best tracker's."""
-    archive, path = Store(store), Path(output)
-    with open_search(name, archive, with_tables=objective is not None) as result:
+    """Write the best config of the latest search of a name, after scoring it again with py-motmetrics.
+
+    Args:
+        name: The search's name. It is looked for in the store, and on the server in MLFLOW_TRACKING_URI.
+        output: The YAML file to write.
+        detector: Whose winner to take. It is needed if the search has several detectors.
+        label: The tracker whose winner to take. By default, the best one.
+        objective: As for `report`. By default, the search's first.
+        register: Also add the config to MLflow's model registry, under this name.
+        store: The store's folder. By default TRACKTUNE_STORE, or else ./tracktune-store.
+
+    Returns:
+        The file, its winner, and what came of the check.
+
+    Raises:
+        InputError: There is no such search, or it has no such objective, detector or label.
+        TracktuneError: The two evaluators disagree, or MLflow failed.
+
+    Example:
+        >>> exported = tracktune.export("street", "best.yaml", detector="FRCNN")
+        >>> tracktune.track(exported.path, "my-data", "results")
+    """
+    path = Path(output)
+    opened = Store(store)
+    with open_search(name, opened, with_tables=objective is not None) as result:
         studies = choose_studies(result, label, detector)
-        if len(detectors := dict.fromkeys(study.detector for study in studies)) > 1:
-            raise InputError(f"{name} has a winner for each of {listing(detectors)}. Choose one with --detector.")
-        chosen = choose_objective(result, objective) if objective else result.record.objectives[0]
-        candidates = winners(result, studies, chosen, archive)
-        if not candidates:
-            raise TracktuneError(f"Every trial of {listing(study.title for study in studies)} failed.")
-        winner = max(candidates, key=lambda each: chosen.sign * each.value)
-        motmetrics = _second_opinion(result, winner, archive)
-        document = config_document(result, winner, motmetrics)
-        document["tracker"] = reachable_tracker(result.study_of(winner), path)
-        write_text(path, to_yaml(document))
+        winner = _best_winner(result, studies, objective, opened)
+        motmetrics = _second_opinion(result, winner, opened)
+        write_config(path, result, winner, motmetrics)
         model_uri = None
         if register is not None:
             from tracktune.mlflow_log.registry import register_config
 
-            model_uri = register_config(archive, result, path, register)
-    return Exported(path, winner, motmetrics, model_uri)
+            model_uri = register_config(opened, result, load_config(path), register)
+    return Exported(path=path, winner=winner, motmetrics=motmetrics, model_uri=model_uri)
+
+
+def _best_winner(result: SearchResult, studies: list[StudyRecord], objective: str | None, store: Store) -> Winner:
+    detectors = dict.fromkeys(study.detector for study in studies)
+    if len(detectors) > 1:
+        raise InputError(
+            f"{result.record.name} has a winner for each of {listing(detectors)}. Choose one with --detector."
+        )
+    chosen = choose_objective(result, objective) if objective else result.record.objectives[0]
+    winners = winners_by(chosen, result, studies, store)
+    if not winners:
+        raise TracktuneError(f"Every trial of {listing(study.title for study in studies)} failed.")
+    return max(winners, key=lambda winner: chosen.sign * winner.value)
 
 
 def _second_opinion(result: SearchResult, winner: Winner, store: Store) -> dict[str, Any]:
@@ -73,8 +106,7 @@ def _second_opinion(result: SearchResult, winner: Winner, store: Store) -> dict[
     from tracktune.pipeline.second_opinion import ask_motmetrics
 
     log.info("Scoring the winner again with motmetrics.")
-    opinion = ask_motmetrics(
-        [(each, Runner(each, store.cache).track(tracker, params)[0]) for each in workload.sequences], briefly=True
-    )
+    outputs = [(sequence, Runner(sequence, store.cache).track(tracker, params)[0]) for sequence in workload.sequences]
+    opinion = ask_motmetrics(outputs, briefly=True)
     opinion.check(winner.metrics)
     return {"status": "agrees", **opinion.metrics, "tolerance": opinion.tolerance}

@@ -1,4 +1,4 @@
-"""Finds a finished search, in the store or on the tracking server."""
+"""Finds what a command names: a finished search, and its studies and objectives."""
 
 import logging
 import os
@@ -13,56 +13,70 @@ from tracktune.results.record import StudyRecord
 from tracktune.results.search_result import SearchResult, stored_searches
 from tracktune.results.store import Store
 from tracktune.spec.objective import Objective
-from tracktune.spec.schema import checked
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
 def open_search(name: str, store: Store, with_tables: bool = True) -> Iterator[SearchResult]:
-    """The latest search of this name, in the store or on the tracking server."""
-    local = next(reversed(stored_searches(store, name)), None)
-    with tempfile.TemporaryDirectory(prefix="tracktune-") as folder:
-        found = local
-        if os.environ.get("MLFLOW_TRACKING_URI"):
-            from tracktune.mlflow_log.client import MlflowLog, Unreachable
-            from tracktune.mlflow_log.live import sync
+    """The latest search of this name, in the store or on the tracking server. Neither of them is written to.
 
-            try:
-                sync(store.folder)
-                newer_than = local.record.finished if local else 0.0
-                found = MlflowLog(store).download(name, Path(folder), newer_than, with_tables) or local
-            except Unreachable as error:
-                if local is None:
-                    raise
-                log.warning("%s Using the store's own copy.", error)
-        if found is None:
-            names = dict.fromkeys(each.record.name for each in stored_searches(store))
+    Without `with_tables`, only the record is fetched from a server.
+    """
+    stored = stored_searches(store, name)
+    latest = stored[-1] if stored else None
+    with tempfile.TemporaryDirectory(prefix="tracktune-") as folder:
+        if os.environ.get("MLFLOW_TRACKING_URI"):
+            latest = _download_if_newer(name, store, latest, Path(folder), with_tables)
+        if latest is None:
+            names = dict.fromkeys(result.record.name for result in stored_searches(store))
             hint = suggest(name, names) if names else "Name its store with --store, or set MLFLOW_TRACKING_URI."
             raise InputError(f"There is no finished search called {name} in {store.folder}. {hint}")
-        yield found
+        yield latest
+
+
+def _download_if_newer(
+    name: str, store: Store, stored: SearchResult | None, folder: Path, with_tables: bool
+) -> SearchResult | None:
+    from tracktune.mlflow_log.client import MlflowLog, Unreachable
+
+    newer_than = stored.record.finished if stored else 0.0
+    try:
+        return MlflowLog(store).download(name, folder, newer_than, with_tables) or stored
+    except Unreachable as error:
+        if stored is None:
+            raise
+        log.warning("%s Using the store's own copy.", error)
+        return stored
 
 
 def choose_objective(result: SearchResult, text: str) -> Objective:
-    """By name, as a metric, or as the spec's mapping written inline."""
-    for objective in result.record.objectives:
+    """The objective that `--objective` gives: by name, as a metric, or as the spec's mapping written inline."""
+    record = result.record
+    for objective in record.objectives:
         if objective.title == text:
             return objective
-    objective = checked(Objective, parse_yaml(text, "--objective") if ":" in text else text, "--objective")
-    if objective in result.record.objectives:
+    objective = Objective.checked(parse_yaml(text, "--objective") if ":" in text else text, "--objective")
+    if objective in record.objectives:
         return objective
     objective.check(result.rules)
-    names = dict.fromkeys(name for study in result.record.studies for pair in study.sequences for name in pair)
-    for name in set(objective.exclude) - names.keys():
-        raise InputError(f"--objective excludes {name}, which is not a sequence of this search. {suggest(name, names)}")
+    known = dict.fromkeys(alias for study in record.studies for aliases in study.sequences for alias in aliases)
+    for name in objective.exclude:
+        if name not in known:
+            raise InputError(
+                f"--objective excludes {name}, which is not a sequence of this search. {suggest(name, known)}"
+            )
     return objective
 
 
 def choose_studies(result: SearchResult, label: str | None, detector: str | None) -> list[StudyRecord]:
+    """The studies with this label and detector. None stands for any."""
     studies = result.record.studies
-    for kind, wanted in (("label", label), ("detector", detector)):
-        known = dict.fromkeys(getattr(study, kind) for study in studies)
-        if wanted is not None and wanted not in known:
-            raise InputError(f"The search {result.record.name} has no {kind} {wanted}. {suggest(wanted, known)}")
-        studies = [study for study in studies if wanted in (None, getattr(study, kind))]
+    for key, wanted in (("label", label), ("detector", detector)):
+        if wanted is None:
+            continue
+        known = dict.fromkeys(getattr(study, key) for study in studies)
+        if wanted not in known:
+            raise InputError(f"The search {result.record.name} has no {key} {wanted}. {suggest(wanted, known)}")
+        studies = [study for study in studies if getattr(study, key) == wanted]
     return studies

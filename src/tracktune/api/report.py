@@ -5,9 +5,10 @@ from pathlib import Path
 from tracktune.api.lookup import choose_objective, choose_studies, open_search
 from tracktune.core.errors import InputError, suggest
 from tracktune.reports.formats import FORMATS
+from tracktune.reports.html import html_report
 from tracktune.reports.table import best_settings
 from tracktune.results.store import Store
-from tracktune.search.reranking import winners
+from tracktune.search.reranking import winners_by
 
 
 def report(
@@ -19,15 +20,33 @@ def report(
     label: str | None = None,
     store: Path | str | None = None,
 ) -> str:
-    """Of the latest search called `name`, as text, markdown, csv, latex or html."""
-    if format not in (*FORMATS, "html"):
-        raise InputError(f"{format} is not a format of reports. {suggest(format, [*FORMATS, 'html'])}")
-    archive = Store(store)
-    with open_search(name, archive, with_tables=objective is not None or format == "html") as result:
-        chosen = choose_objective(result, objective) if objective else None
-        best = winners(result, choose_studies(result, label, detector), chosen, archive)
-        if format == "html":
-            from tracktune.reports.html import html_report
+    """Show the best settings of the latest search of a name: a row for each tracker, detector and objective.
 
-            return html_report(result, best)
-        return FORMATS[format](best_settings(result, best, every_metric=format == "csv"))
+    Args:
+        name: The search's name. It is looked for in the store, and on the server in MLFLOW_TRACKING_URI.
+        format: text, markdown, csv, latex, or html for a page with charts.
+        objective: One of the search's objectives, a metric, or a mapping such as "{metric: MOTA, over: mean}".
+            A new one is ranked from the stored counts. By default, all of the search's own.
+        detector: Show only this detector.
+        label: Show only the tracker with this label.
+        store: The store's folder. By default TRACKTUNE_STORE, or else ./tracktune-store.
+
+    Returns:
+        The report's text.
+
+    Raises:
+        InputError: There is no such search, or it has no such objective, detector or label.
+
+    Example:
+        >>> print(tracktune.report("street", "markdown", objective="Recall"))
+    """
+    known_formats = [*FORMATS, "html"]
+    if format not in known_formats:
+        raise InputError(f"{format} is not a format of reports. {suggest(format, known_formats)}")
+    opened = Store(store)
+    with open_search(name, opened, with_tables=objective is not None or format == "html") as result:
+        chosen = choose_objective(result, objective) if objective else None
+        winners = winners_by(chosen, result, choose_studies(result, label, detector), opened)
+        if format == "html":
+            return html_report(result, winners)
+        return FORMATS[format](best_settings(result, winners, every_metric=format == "csv"))

@@ -28,4 +28,4 @@ def demo(store: Store = None, seed: Annotated[int, Option(min=0)] = 0) -> None:
     config = spec.with_name("best.yaml")
     exported = tracktune.export(result.record.name, config, detector=result.best[0].detector, store=store)
     say(f"Config: {exported.path} ({exported.winner.label} on {exported.winner.detector})")
-    say(f"\nThese figures are from a generated scene. To browse the runs: {command_text('dashboard', store=store)}")
+    say(f"\nThese scores are from a generated scene. To browse the runs: {command_text('dashboard', store=store)}")

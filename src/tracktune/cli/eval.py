@@ -27,7 +27,7 @@ def evaluate(
     dataset: DataOptions,
     results: Annotated[Path | None, Argument(metavar="[RESULTS]", help="A folder of result files.")] = None,
     config: Annotated[Path | None, Option("--config", metavar="CONFIG", help="Track with this, then score.")] = None,
-    motmetrics: Annotated[bool, Option("--motmetrics", help="Also give py-motmetrics' figures.")] = False,
+    motmetrics: Annotated[bool, Option("--motmetrics", help="Also give py-motmetrics' scores.")] = False,
     events: Annotated[bool, Option("--events", help="List the frame and ids of every switch.")] = False,
     store: Store = None,
     as_json: Json = False,

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import typer
 
 import tracktune
+from tracktune.api.job_order import REFUSED, SPEC_FILE, STARTED
 from tracktune.api.submitted_job import accept_order, search_link
 from tracktune.cli.printing import note, only_our_output
 from tracktune.cli.process import BAD_INPUT, run
 from tracktune.core.errors import InputError
-from tracktune.execution.ray.jobs import REFUSED, SPEC, STARTED
 
 if TYPE_CHECKING:
     from tracktune.results.progress import Progress
@@ -50,7 +50,7 @@ def _search() -> "SearchResult":
                 has_started = True
             show_progress(progress)
 
-        return tracktune.run_search(Path(SPEC), on_progress=on_progress, **arguments)
+        return tracktune.run_search(Path(SPEC_FILE), on_progress=on_progress, **arguments)
 
 
 if __name__ == "__main__":

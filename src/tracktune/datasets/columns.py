@@ -19,7 +19,7 @@ EXACT_INTEGERS = 2.0**53
 SAFE_INT64 = 2.0**62
 """A number that is below this as a float64 fits an int64, however it was rounded."""
 
-BOX_COLUMNS = ("frame", "id", "left", "top", "width", "height")
+BOX_COLUMNS: tuple[str, ...] = ("frame", "id", "left", "top", "width", "height")
 FRAME_COLUMN = 0
 ID_COLUMN = 1
 SCORE_COLUMN = 6

@@ -2,109 +2,104 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tracktune.core.arrays import AnyArray, FloatArray
+from tracktune.core.arrays import AnyArray, BoolArray, FloatArray
 from tracktune.core.cache import Cache
 from tracktune.core.content import digest
 from tracktune.core.sequence import Sequence
-from tracktune.execution.worker import Outcome, Task, sequence_key, unpack
+from tracktune.execution.worker import Outcome, Task, sequence_key
 from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.sweep.lanes import KeepSettings
-from tracktune.results.store import CountStore, Piece
-from tracktune.trackers.params import Params, Stage
+from tracktune.results.count_store import CountStore, Piece, unpack
+from tracktune.trackers.params import Params, Stage, Value
 
 
-@dataclass(eq=False)
 class Batch:
-    workload: Workload
-    trials: list[Params]
-    keep: KeepSettings
-    depth: Depth
-    failures: dict[int, str] = field(default_factory=dict)
-    open_jobs: int = 0
+    """Some trials, each with the same keep settings. It is complete when no job of it is open."""
 
-    def __post_init__(self) -> None:
-        thresholds = max(1, len(self.workload.sequences[0].rules.thresholds))
-        self._counts = np.zeros(
-            (len(self.workload.sequences), len(self.trials), self.depth, len(self.keep), thresholds)
-        )
-
-    @property
-    def size(self) -> int:
-        return self._counts.size
-
-    def counts(self) -> FloatArray:
+    def __init__(self, workload: Workload, trials: list[Params], keep: KeepSettings, depth: Depth) -> None:
+        self.workload = workload
+        self.trials = trials
+        self.keep = keep
+        self.depth = depth
+        self.counts = np.zeros((depth, len(trials), len(keep), len(workload.sequences), workload.rules.threshold_count))
         """(count, trial, keep setting, sequence, threshold)"""
-        return self._counts.transpose(2, 1, 3, 0, 4)
+        self.failures: dict[int, str] = {}
+        """The cause for each trial that failed on any sequence."""
+        self.open_jobs = 0
 
     def jobs(self, store: CountStore, size: int) -> list["Job"]:
-        """Take what the store has, and return jobs of up to `size` trials for the rest."""
-        settings, jobs = self._setting_keys(), []
-        for at, sequence in enumerate(self.workload.sequences):
-            scope = digest(self.workload.code_version, sequence.fingerprint)
-            keys = [f"{scope}{sequence.pixels().digest if pixels else ''}{key}" for key, pixels in settings]
-            for columns, trials in self._load(store, at, keys):
+        """Take what the store has, and return jobs of up to `size` trials for the rest, the longest first."""
+        setting_keys = self._setting_keys()
+        jobs = []
+        for number, sequence in enumerate(self.workload.sequences):
+            keys = self._piece_keys(setting_keys, sequence)
+            missing = self._load(store, number, keys)
+            for keep_rows, trials in _group_by_missing(missing):
                 for first in range(0, len(trials), size):
                     chosen = trials[first : first + size]
-                    jobs.append(Job(self, at, chosen, [keys[trial] for trial in chosen], columns))
+                    chosen_keys = [keys[trial] for trial in chosen]
+                    jobs.append(Job(self, sequence_number=number, trials=chosen, keys=chosen_keys, keep_rows=keep_rows))
         self.open_jobs = len(jobs)
         return sorted(jobs, key=lambda job: -len(job.sequence.detections))
 
-    def _setting_keys(self) -> list[tuple[str, bool]]:
-        """For each trial: a digest of all that its linking depends on, and whether that includes pixels."""
-        tracker = self.workload.tracker.load()
-        keep = tracker.Params.names(Stage.KEEP)
-        return [
-            (
-                digest([item for item in params if item[0] not in keep], tracker.check(params)),
-                tracker.needs_frames(params),
-            )
-            for params in self.trials
-        ]
-
-    def _load(self, store: CountStore, sequence: int, keys: list[str]) -> Iterator[tuple[AnyArray, list[int]]]:
-        """Yield the keep settings that are missing, with the trials that lack just those."""
-        trials_of: dict[str, list[int]] = defaultdict(list)
-        for trial, key in enumerate(keys):
-            trials_of[key].append(trial)
-        missing, shared = np.ones((len(keys), len(self.keep)), np.bool_), dict[str, tuple[AnyArray, AnyArray]]()
-        for piece in store.find(keys, self.depth):
-            stored = store.keep_values(piece.keep)
-            if piece.keep not in shared:
-                shared[piece.keep] = _common_rows(self.keep.values, stored)
-            ours, theirs = shared[piece.keep]
-            counts = unpack(piece.data, (piece.depth, len(stored), self._counts.shape[-1]))[: self.depth, theirs]
-            for trial in trials_of[piece.trial]:
-                self._counts[sequence, trial][:, ours], missing[trial, ours] = counts, False
-        lacking: dict[bytes, list[int]] = defaultdict(list)
-        for trial in np.flatnonzero(missing.any(axis=1)).tolist():
-            lacking[missing[trial].tobytes()].append(trial)
-        return ((np.flatnonzero(missing[trials[0]]), trials) for trials in lacking.values())
-
     def fill(self, job: "Job", outcome: Outcome, store: CountStore) -> None:
-        keep, pieces = store.register(job.keep), []
-        columns = slice(None) if job.keep is self.keep else job.columns
-        for at, (trial, key, data) in enumerate(zip(job.trials, job.keys, outcome.counts, strict=True)):
-            if at in outcome.failures:
+        """Take a job's outcome, and store its counts."""
+        keep_key = store.register(job.keep)
+        keep_rows = slice(None) if job.keep is self.keep else job.keep_rows
+        shape = (int(self.depth), len(job.keep_rows), self.workload.rules.threshold_count)
+        pieces = []
+        for place, trial in enumerate(job.trials):
+            if cause := outcome.failures.get(place):
                 # The least cause, so that the message does not depend on which task came back first.
-                self.failures[trial] = min(outcome.failures[at], self.failures.get(trial, outcome.failures[at]))
+                self.failures[trial] = min(cause, self.failures.get(trial, cause))
                 continue
-            shape = (int(self.depth), len(job.columns), self._counts.shape[-1])
-            self._counts[job.sequence_number, trial][:, columns] = unpack(data, shape)
-            pieces.append(Piece(key, keep, int(self.depth), data))
+            self._counts_of(trial, job.sequence_number)[:, keep_rows] = unpack(outcome.counts[place], shape)
+            pieces.append(Piece(trial=job.keys[place], keep=keep_key, depth=shape[0], data=outcome.counts[place]))
         store.add(pieces)
         self.open_jobs -= 1
 
+    def _counts_of(self, trial: int, sequence: int) -> FloatArray:
+        """A view of (count, keep setting, threshold)."""
+        return self.counts[:, trial, :, sequence]
 
-def _common_rows(ours: FloatArray, theirs: FloatArray) -> tuple[AnyArray, AnyArray]:
-    place = {tuple(row): at for at, row in enumerate(theirs.tolist())}
-    pairs = [(at, place[tuple(row)]) for at, row in enumerate(ours.tolist()) if tuple(row) in place]
-    first, second = np.array(pairs, np.int64).reshape(-1, 2).T
-    return first, second
+    def _setting_keys(self) -> list[tuple[str, bool]]:
+        """For each trial: a digest of the settings that its linking depends on, and whether it reads pixels."""
+        tracker = self.workload.tracker.load()
+        return [
+            (digest(linking_values(params), tracker.check(params)), tracker.needs_frames(params))
+            for params in self.trials
+        ]
+
+    def _piece_keys(self, setting_keys: list[tuple[str, bool]], sequence: Sequence) -> list[str]:
+        """For each trial: its key in the store, which covers all that its counts on this sequence depend on."""
+        scope = digest(self.workload.code_version, sequence.fingerprint)
+        return [
+            f"{scope}{sequence.pixels().digest if reads_pixels else ''}{setting_key}"
+            for setting_key, reads_pixels in setting_keys
+        ]
+
+    def _load(self, store: CountStore, sequence: int, keys: list[str]) -> BoolArray:
+        """Copy in the store's counts for one sequence. Returns which (trial, keep setting) it does not have."""
+        trials_of_key: dict[str, list[int]] = defaultdict(list)
+        for trial, key in enumerate(keys):
+            trials_of_key[key].append(trial)
+        missing = np.ones((len(keys), len(self.keep)), np.bool_)
+        shared_rows: dict[str, tuple[AnyArray, AnyArray]] = {}
+        for piece in store.find(keys, self.depth):
+            stored_keep = store.keep_values(piece.keep)
+            if piece.keep not in shared_rows:
+                shared_rows[piece.keep] = _common_rows(self.keep.values, stored_keep)
+            our_rows, stored_rows = shared_rows[piece.keep]
+            stored = unpack(piece.data, (piece.depth, len(stored_keep), self.workload.rules.threshold_count))
+            for trial in trials_of_key[piece.trial]:
+                self._counts_of(trial, sequence)[:, our_rows] = stored[: self.depth, stored_rows]
+                missing[trial, our_rows] = False
+        return missing
 
 
 @dataclass(eq=False)
@@ -114,26 +109,62 @@ class Job:
     batch: Batch
     sequence_number: int
     trials: list[int]
+    """By their places in the batch."""
     keys: list[str]
-    columns: AnyArray
+    """For each of those, its key in the store."""
+    keep_rows: AnyArray
+    """Which of the batch's keep settings are needed."""
     crashes: int = 0
+    """How often its worker has died."""
 
     @property
     def sequence(self) -> Sequence:
+        """The one that it runs on."""
         return self.batch.workload.sequences[self.sequence_number]
 
     @property
     def keep(self) -> KeepSettings:
+        """The keep settings that it scores."""
         keep = self.batch.keep
-        return keep if len(self.columns) == len(keep) else KeepSettings(keep.names, keep.values[self.columns])
+        return keep if len(self.keep_rows) == len(keep) else KeepSettings(keep.names, keep.values[self.keep_rows])
 
     def task(self, cache: Cache) -> Task:
-        batch, workload = self.batch, self.batch.workload
-        trials = [vars(batch.trials[trial]) for trial in self.trials]
+        """What is sent to a worker."""
+        batch = self.batch
         return Task(
-            workload.tracker, sequence_key(self.sequence), trials, self.keep, batch.depth, workload.timeout, cache
+            tracker=batch.workload.tracker,
+            sequence_key=sequence_key(self.sequence),
+            trials=[vars(batch.trials[trial]) for trial in self.trials],
+            keep=self.keep,
+            depth=batch.depth,
+            timeout=batch.workload.timeout,
+            cache=cache,
         )
 
     def split(self) -> list["Job"]:
+        """A job for each of its trials, which take its place in the batch."""
         self.batch.open_jobs += len(self.trials) - 1
         return [replace(self, trials=[trial], keys=[key]) for trial, key in zip(self.trials, self.keys, strict=True)]
+
+
+def linking_values(params: Params) -> tuple[tuple[str, Value], ...]:
+    """The parameters that a linking depends on: all but those of the keep stage."""
+    keep_names = params.names(Stage.KEEP)
+    return tuple((name, value) for name, value in params if name not in keep_names)
+
+
+def _group_by_missing(missing: BoolArray) -> Iterator[tuple[AnyArray, list[int]]]:
+    """Each set of keep settings that some trials lack, with those trials."""
+    groups: dict[bytes, list[int]] = defaultdict(list)
+    for trial in np.flatnonzero(missing.any(axis=1)).tolist():
+        groups[missing[trial].tobytes()].append(trial)
+    for trials in groups.values():
+        yield np.flatnonzero(missing[trials[0]]), trials
+
+
+def _common_rows(ours: FloatArray, theirs: FloatArray) -> tuple[AnyArray, AnyArray]:
+    """The rows that both tables have: their places in ours, and in theirs."""
+    their_place = {tuple(row): place for place, row in enumerate(theirs.tolist())}
+    pairs = [(place, their_place[row]) for place, row in enumerate(map(tuple, ours.tolist())) if row in their_place]
+    our_places, their_places = np.array(pairs, np.int64).reshape(-1, 2).T
+    return our_places, their_places

@@ -1,241 +1,165 @@
-"""Keeps the workers fed. The sizes of batches adapt to the machine; results never depend on them."""
+"""Keeps the workers fed: takes batches from their sources, runs what the store lacks, and hands them back."""
 
-import logging
-import math
-import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import Protocol
 
 from tracktune.core.arrays import FloatArray
 from tracktune.core.cache import Cache
 from tracktune.core.errors import TracktuneError
 from tracktune.core.sequence import Sequence
 from tracktune.execution.batch import Batch, Job
-from tracktune.execution.worker import Outcome, Worker
+from tracktune.execution.pool import Pool, ThisProcess, usable_cores
+from tracktune.execution.ray.pool import ray_pool
+from tracktune.execution.sizing import OPEN_VALUES, BatchSizer
+from tracktune.execution.sources import BatchSource, GivenSettings
+from tracktune.execution.worker import Outcome
 from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
-from tracktune.pipeline.runner import keep_settings
-from tracktune.results.store import CountStore
-from tracktune.trackers.params import Params, Stage
+from tracktune.results.count_store import CountStore
+from tracktune.trackers.params import Params
 
-log = logging.getLogger(__name__)
-
-TASK_SECONDS = 0.5
-DRIVER_SECONDS_PER_TASK = 0.005
-"""On a large cluster tasks are made longer, so that the driver has this long for each."""
-GROWTH = 8
-BATCH_VALUES = 6_000_000
-"""The most counts in one batch, at 8 bytes each."""
-OPEN_VALUES = 60_000_000
 TRIAL_SECONDS_BEFORE_DECIDING = 1.0
+"""Work runs in this process for this long, to learn whether the rest is worth starting Ray for."""
 RAY_START_SECONDS = 5.0
+FRAMES_WORTH_RAY = 1000
+"""For a tracker whose trials link together, so that one job is too long to try out here first."""
+CRASHES_OF_FAILED_TRIAL = 2
 MOST_CRASHES = 8
 
 
-class BatchSource(Protocol):
-    """A source of batches."""
-
-    workload: Workload
-    depth: Depth
-
-    @property
-    def points_per_trial(self) -> int: ...
-
-    @property
-    def trials_left(self) -> float: ...
-
-    def next_batches(self, size: int) -> list[Batch]:
-        """About `size` trials; none if there are no more, or none until open ones are back."""
-
-    def absorb(self, batch: Batch) -> None: ...
-
-
-class Pool(Protocol):
-    @property
-    def workers(self) -> int: ...
-
-    def submit(self, job: Job) -> None: ...
-
-    def finished(self) -> list[tuple[Job, Outcome | None]]:
-        """Wait briefly. The outcome is None if the job's worker or node died."""
-
-
-class ThisProcess:
-    workers = 1
-
-    def __init__(self, cache: Cache) -> None:
-        self._cache, self._worker, self._queue = cache, Worker(), deque[Job]()
-
-    def submit(self, job: Job) -> None:
-        self._queue.append(job)
-
-    def finished(self) -> list[tuple[Job, Outcome | None]]:
-        job = self._queue.popleft()
-        return [(job, self._worker.run(job.task(self._cache), lambda: job.sequence))]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Scheduler(ExitStack):
-    """Without `workers` or an `address`, work starts in this process and moves to a local Ray once that pays."""
+    """Use it as a context manager, since it may start Ray."""
 
     def __init__(
-        self, counts: CountStore, cache: Cache, workers: int | None = None, address: str | None = None
+        self,
+        counts: CountStore,
+        cache: Cache,
+        *,
+        workers: int | None = None,
+        ray_address: str | None = None,
+        with_frames: Iterable[Sequence] = (),
     ) -> None:
-        super().__init__()
-        self._counts, self._cache, self._workers, self._address = counts, cache, workers, address
-        self._pool: Pool = ThisProcess(cache)
-        self._waiting, self._running = deque[Job](), 0
-        self._owners: dict[Batch, BatchSource] = {}
-        self._trial_seconds: dict[Workload, dict[int, float]] = {}
-        self._sizes: dict[Workload, int] = {}
-        self._seconds_here = 0.0
-        self.on_tick: Callable[[], None] = lambda: None
-        self.with_frames: list[Sequence] = []
-        """Sequences whose frames every worker must see."""
+        """Without `workers` or a `ray_address`, work starts in this process and moves to a local Ray once that pays.
 
-    def run(self, campaigns: Iterable[BatchSource]) -> None:
-        turns = deque(campaigns)
+        Args:
+            counts: Where counts are looked up and added.
+            cache: For what is computed from pixels.
+            workers: 0 keeps all work in this process. Otherwise the size of a local Ray, or the most of a cluster.
+            ray_address: A running cluster.
+            with_frames: Sequences whose frames every worker must see.
+        """
+        super().__init__()
+        self.on_tick: Callable[[], None] = lambda: None
+        """Called after every step of the work, and several times a second while it waits for Ray."""
+        self._counts = counts
+        self._cache = cache
+        self._workers = workers
+        self._ray_address = ray_address
+        self._with_frames = list(with_frames)
+        self._pool: Pool = ThisProcess(cache)
+        self._sizer = BatchSizer()
+        self._source_of: dict[Batch, BatchSource] = {}
+        """The batches that are not complete."""
+        self._waiting: deque[Job] = deque()
+        self._running = 0
+        self._seconds_worked = 0.0
+
+    def run(self, sources: Iterable[BatchSource]) -> None:
+        """Run until no source has anything left. They take turns, so all make progress together."""
+        turns = deque(sources)
         while self._find_work(turns) or self._running:
-            self._choose_pool(turns)
-            while self._waiting and self._running < self._window():
+            if self._should_move_to_ray(turns):
+                self._move_to_ray()
+            while self._waiting and self._running < self._pool.capacity:
                 self._pool.submit(self._waiting.popleft())
                 self._running += 1
             for job, outcome in self._pool.finished():
                 self._running -= 1
-                self._take(job, outcome)
+                if outcome is None:
+                    self._after_crash(job)
+                else:
+                    self._take(job, outcome)
             self._counts.commit_if_due()
             self.on_tick()
         self._counts.commit()
 
     def score(self, workload: Workload, settings: list[Params], depth: Depth = Depth.HOTA) -> list[FloatArray | None]:
         """For each setting, (count, sequence, threshold), or None if it failed."""
-        listed = _Listed(workload, settings, depth)
-        self.run([listed])
-        return listed.counts
-
-    def _window(self) -> int:
-        return 1 if isinstance(self._pool, ThisProcess) else 2 * self._pool.workers + 1
+        source = GivenSettings(workload, settings, depth)
+        self.run([source])
+        return source.counts
 
     def _find_work(self, turns: deque[BatchSource]) -> bool:
-        idle = 0
-        while idle < len(turns) and len(self._waiting) + self._running < self._window() and self._has_memory():
-            campaign = turns[0]
+        """Ask the sources in turn until there are enough jobs, or none has any. Returns whether a job is waiting."""
+        idle_turns = 0
+        while idle_turns < len(turns) and self._wants_jobs():
+            source = turns[0]
             turns.rotate(-1)
-            size = self._batch_size(campaign)
-            batches = campaign.next_batches(size)
-            idle = 0 if batches else idle + 1
-            for batch in batches:
-                self._owners[batch] = campaign
-                self._waiting += batch.jobs(self._counts, size)
-                self._sizes[campaign.workload] = max(
-                    self._sizes.get(campaign.workload, 0), min(size, len(batch.trials))
-                )
-                self._deliver_if_complete(batch)
+            idle_turns = 0 if self._open_batches_of(source) else idle_turns + 1
             self.on_tick()
         return bool(self._waiting)
 
-    def _has_memory(self) -> bool:
-        return sum(batch.size for batch in self._owners) < OPEN_VALUES
+    def _wants_jobs(self) -> bool:
+        if len(self._waiting) + self._running >= self._pool.capacity:
+            return False
+        return sum(batch.counts.size for batch in self._source_of) < OPEN_VALUES
 
-    def _batch_size(self, campaign: BatchSource) -> int:
-        workload, workers = campaign.workload, self._pool.workers
-        values = campaign.points_per_trial * campaign.depth * max(1, len(workload.sequences[0].rules.thresholds))
-        most = min(BATCH_VALUES // len(workload.sequences), OPEN_VALUES // self._window()) // values
-        if workload.tracker.load().links_together:
-            return max(1, most)
-        size: float = GROWTH * self._sizes.get(workload, 0)
-        if slowest := max(self._trial_seconds.get(workload, {}).values(), default=0.0):
-            size = min(size, max(TASK_SECONDS, workers * DRIVER_SECONDS_PER_TASK) / slowest)
-        elif any(batch.workload is workload for batch in self._owners):
-            size = 1  # nothing is known yet about the cost of a trial
-        if workers > 1:
-            # Batches shrink towards the end, so that all workers finish together.
-            size = min(size, math.ceil(campaign.trials_left * math.sqrt(len(workload.sequences)) / (2 * workers)))
-        return max(1, min(int(size), most))
+    def _open_batches_of(self, source: BatchSource) -> bool:
+        """Take a source's next batches, and queue their jobs. Returns whether it had any."""
+        has_open_batch = any(batch.workload is source.workload for batch in self._source_of)
+        size = self._sizer.size(source, self._pool, has_open_batch)
+        batches = source.next_batches(size)
+        for batch in batches:
+            self._source_of[batch] = source
+            self._waiting += batch.jobs(self._counts, size)
+            self._sizer.note_batch(source.workload, min(size, len(batch.trials)))
+            self._hand_back_if_complete(batch)
+        return bool(batches)
 
-    def _take(self, job: Job, outcome: Outcome | None) -> None:
-        outcome = outcome or self._after_crash(job)
-        if outcome is not None:
-            self._trial_seconds.setdefault(job.batch.workload, {})[job.sequence_number] = outcome.seconds / len(
-                job.trials
-            )
-            self._seconds_here += outcome.seconds
-            job.batch.fill(job, outcome, self._counts)
-            self._deliver_if_complete(job.batch)
+    def _take(self, job: Job, outcome: Outcome) -> None:
+        self._sizer.note_outcome(job, outcome)
+        self._seconds_worked += outcome.seconds
+        job.batch.fill(job, outcome, self._counts)
+        self._hand_back_if_complete(job.batch)
 
-    def _after_crash(self, job: Job) -> Outcome | None:
-        """Run the job again. A plug-in's trial that keeps ending its worker has failed."""
-        job.crashes += 1
-        is_plugin = job.batch.workload.tracker.is_plugin
-        if is_plugin and len(job.trials) == 1 and job.crashes >= 2:
-            return Outcome([b""], {0: f"{job.sequence.title}: its process died, or hung past the timeout, twice."}, 0.0)
-        if job.crashes >= MOST_CRASHES:
-            raise TracktuneError(f"Workers died {job.crashes} times on {job.sequence.title}. Are they short of memory?")
-        self._waiting.extendleft(job.split() if is_plugin else [job])
-        return None
-
-    def _deliver_if_complete(self, batch: Batch) -> None:
+    def _hand_back_if_complete(self, batch: Batch) -> None:
         if not batch.open_jobs:
-            self._owners.pop(batch).absorb(batch)
+            self._source_of.pop(batch).take_back(batch)
 
-    def _choose_pool(self, campaigns: Iterable[BatchSource]) -> None:
+    def _after_crash(self, job: Job) -> None:
+        """Run the job again. If its tracker may be the cause, each trial runs alone, and fails if it keeps crashing."""
+        job.crashes += 1
+        may_crash = job.batch.workload.tracker.load().may_crash
+        if may_crash and len(job.trials) == 1 and job.crashes >= CRASHES_OF_FAILED_TRIAL:
+            cause = f"{job.sequence.title}: its process died, or hung past the timeout, twice."
+            self._take(job, Outcome(counts=[b""], failures={0: cause}, seconds=0.0))
+        elif job.crashes >= MOST_CRASHES:
+            raise TracktuneError(f"Workers died {job.crashes} times on {job.sequence.title}. Are they short of memory?")
+        else:
+            self._waiting.extendleft(job.split() if may_crash else [job])
+
+    def _should_move_to_ray(self, sources: Iterable[BatchSource]) -> bool:
         if not isinstance(self._pool, ThisProcess) or self._workers == 0 or not self._waiting:
-            return
-        if self._workers or self._address or self._ray_pays(campaigns):
-            from tracktune.execution.ray.pool import ray_pool
+            return False
+        return bool(self._workers or self._ray_address) or self._ray_pays(sources)
 
-            workers = self._workers or (0 if self._address else usable_cores())
-            self._pool = self.enter_context(ray_pool(self._cache, workers, self._address, self.with_frames))
-
-    def _ray_pays(self, campaigns: Iterable[BatchSource]) -> bool:
+    def _ray_pays(self, sources: Iterable[BatchSource]) -> bool:
         batch = self._waiting[0].batch
-        tracker = batch.workload.tracker
-        if tracker.is_plugin:
+        tracker = batch.workload.tracker.load()
+        if tracker.may_crash:
             return True  # where it cannot take the search down with it
-        if usable_cores() == 1:
+        cores = usable_cores()
+        if cores == 1:
             return False
-        if tracker.load().links_together and len(batch.trials) > 1:
-            # One such job is too long to try out here first.
-            return (
-                len({job.sequence.name for job in self._waiting}) > 1
-                and sum(job.sequence.length for job in self._waiting) > 1000
-            )
-        if self._seconds_here < TRIAL_SECONDS_BEFORE_DECIDING:
+        if tracker.links_together and len(batch.trials) > 1:
+            videos = {job.sequence.name for job in self._waiting}
+            return len(videos) > 1 and sum(job.sequence.length for job in self._waiting) > FRAMES_WORTH_RAY
+        if self._seconds_worked < TRIAL_SECONDS_BEFORE_DECIDING:
             return False
-        left = sum(each.trials_left * sum(self._trial_seconds.get(each.workload, {}).values()) for each in campaigns)
-        return left * (1 - 1 / usable_cores()) > RAY_START_SECONDS
+        seconds_left = sum(self._sizer.seconds_left(source) for source in sources)
+        return seconds_left - seconds_left / cores > RAY_START_SECONDS
 
-
-class _Listed:
-    """A campaign of given settings. Those that differ only in their keep parameters are linked once."""
-
-    points_per_trial = 1
-
-    def __init__(self, workload: Workload, settings: list[Params], depth: Depth) -> None:
-        self.workload, self.depth = workload, depth
-        groups: dict[tuple[object, ...], list[int]] = {}
-        for number, params in enumerate(settings):
-            keep = params.names(Stage.KEEP)
-            groups.setdefault(tuple(value for name, value in params if name not in keep), []).append(number)
-        self._members = {
-            Batch(workload, [settings[numbers[0]]], keep_settings(*(settings[at] for at in numbers)), depth): numbers
-            for numbers in groups.values()
-        }
-        self._unsent = deque(self._members)
-        self.counts: list[FloatArray | None] = [None] * len(settings)
-
-    @property
-    def trials_left(self) -> float:
-        return len(self._unsent)
-
-    def next_batches(self, size: int) -> list[Batch]:
-        return [self._unsent.popleft()] if self._unsent else []
-
-    def absorb(self, batch: Batch) -> None:
-        for column, number in enumerate(() if batch.failures else self._members[batch]):
-            self.counts[number] = batch.counts()[:, 0, column]
+    def _move_to_ray(self) -> None:
+        workers = self._workers or (0 if self._ray_address else usable_cores())
+        self._pool = self.enter_context(ray_pool(self._cache, workers, self._ray_address, self._with_frames))

@@ -3,26 +3,35 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.trackers.registry import TrackerRef
 
 
 @dataclass(frozen=True, eq=False)
 class Workload:
-    """A tracker, and the sequences that it is tried on."""
+    """What every trial of a study runs."""
 
-    __test__ = False
     tracker: TrackerRef
     sequences: list[Sequence]
     timeout: float
+    """The seconds that a tracker which may hang gets for one sequence."""
 
     @cached_property
     def code_version(self) -> str:
+        """A digest of the code that tracks and scores."""
         return self.tracker.code_version()
 
     @property
+    def rules(self) -> Rules:
+        """The benchmark's rules, which all its sequences share."""
+        return self.sequences[0].rules
+
+    @property
     def names(self) -> list[tuple[str, str]]:
+        """Each sequence's name and title."""
         return [(sequence.name, sequence.title) for sequence in self.sequences]
 
     def on(self, sequences: list[Sequence]) -> "Workload":
+        """The same tracker on other sequences."""
         return Workload(self.tracker, sequences, self.timeout)

@@ -1,10 +1,12 @@
-"""tracktune's own config file."""
+"""tracktune's own config file, which `track` and `eval` read."""
 
 import datetime
 import logging
 from pathlib import Path
 from typing import Any
 
+from tracktune.core.files import write_text
+from tracktune.pipeline.documents import to_yaml
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.trackers.registry import TrackerRef
@@ -13,7 +15,9 @@ log = logging.getLogger(__name__)
 
 
 def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, Any]) -> dict[str, Any]:
-    record, study = result.record, result.study_of(winner)
+    """The winner's config with its provenance. `motmetrics` is what came of that evaluator's check."""
+    record = result.record
+    study = result.study_of(winner)
     provenance = {
         "search": record.name,
         **winner.model_dump(include={"label", "detector", "objective", "value", "held_out", "held_out_kind"}),
@@ -31,7 +35,14 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
     return {**winner.config, "provenance": provenance}
 
 
-def reachable_tracker(study: StudyRecord, config: Path) -> str:
+def write_config(path: Path, result: SearchResult, winner: Winner, motmetrics: dict[str, Any]) -> None:
+    """Write `config_document` as YAML, naming a tracker that can be loaded from there."""
+    document = config_document(result, winner, motmetrics)
+    document["tracker"] = _reachable_tracker(result.study_of(winner), path)
+    write_text(path, to_yaml(document))
+
+
+def _reachable_tracker(study: StudyRecord, config: Path) -> str:
     """If the plug-in file that was searched is not here, or has changed, that version is written beside the config."""
     tracker = TrackerRef(study.tracker, study.tracker_files)
     if tracker.file is None or tracker.is_unchanged():

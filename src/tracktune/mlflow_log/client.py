@@ -2,132 +2,123 @@
 
 import os
 import re
-import shutil
-import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-import mlflow
-from filelock import FileLock
-from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
-from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
 from tracktune.core.errors import TracktuneError
-from tracktune.core.files import replacing, user_cache, write_text
+from tracktune.mlflow_log.database import artifacts_uri, database_uri, prepare_database
+from tracktune.mlflow_log.library import MlflowException, Run, mlflow
+from tracktune.mlflow_log.settings import mlflow_settings
 from tracktune.results.search_result import RECORD, REPORT, SPEC, STUDY, SearchResult
 from tracktune.results.store import Store
 
-KIND, SEARCH, FINISHED = "tracktune.kind", "tracktune.search", "tracktune.finished"
-PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "storage_location"),
-)
+KIND_TAG = "tracktune.kind"
+"""What a run stands for: a search, a study or a point."""
+SEARCH_TAG = "tracktune.search"
+"""The identity of the search that a run belongs to."""
+FINISHED_TAG = "tracktune.finished"
+"""When a search finished. Only a search whose files are all logged has it."""
 
 
 class Unreachable(TracktuneError):
     """MLflow failed, for whatever reason."""
 
 
-def sqlite_uri(path: Path) -> str:
-    return URL.create("sqlite", database=str(path)).render_as_string()
-
-
 def without_password(uri: str) -> str:
+    """A URI, or a text with one, that is fit to be shown."""
     return re.sub(r"(?<=://)[^/]*@", "", uri)
 
 
 class MlflowLog:
+    """Where a store's searches are logged. Use `client`, and the methods that call it, inside `talking`."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.database = store.folder / "mlflow.db"
-        self.uri = os.environ.get("MLFLOW_TRACKING_URI") or sqlite_uri(self.database)
+        self.uri = os.environ.get("MLFLOW_TRACKING_URI") or database_uri(store)
         self.is_server = self.uri.startswith(("http", "databricks"))
 
     @cached_property
     def client(self) -> mlflow.MlflowClient:
-        if self.uri == sqlite_uri(self.database):
-            with FileLock(self.store.folder / "locks" / "mlflow.lock"):
-                self._create_database()
-                self._follow_move()
+        """For tracking and for the model registry."""
+        if self.uri == database_uri(self.store):
+            prepare_database(self.store)
         return mlflow.MlflowClient(self.uri, self.uri)
 
     @contextmanager
     def talking(self) -> Iterator[mlflow.MlflowClient]:
+        """A block in which MLflow has our settings, and any failure of it is `Unreachable`."""
         try:
-            yield self.client
+            with mlflow_settings:
+                yield self.client
         except (MlflowException, SQLAlchemyError, OSError, ImportError) as error:
             cause = without_password(" ".join(str(error).split()))
             cause = "no connection" if "Max retries exceeded" in cause else cause[:300]
             raise Unreachable(f"MLflow at {without_password(self.uri)} failed: {cause}.") from error
 
-    def _create_database(self) -> None:
-        """MLflow's migrations take seconds and must not be interrupted, so an empty database is made aside and kept."""
-        if self.database.exists():
-            return
-        template = user_cache() / f"mlflow-{mlflow.__version__}.db"
-        with replacing(self.database) as new:
-            if template.is_file():
-                shutil.copyfile(template, new)
-                return
-            mlflow.MlflowClient(sqlite_uri(new))
-            if os.access(template.parent, os.W_OK):
-                with replacing(template) as copy:
-                    shutil.copyfile(new, copy)
-
-    def _follow_move(self) -> None:
-        """MLflow keeps absolute paths to its artifacts, which go stale when a store is moved or copied."""
-        note, here = self.store.folder / "mlflow-location.txt", self._artifacts
-        before = note.read_text() if note.exists() else None
-        if before and before != here:
-            with closing(sqlite3.connect(self.database, timeout=60)) as connection, connection:
-                for table, column in PATH_COLUMNS:
-                    connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (before, here))
-        if before != here:
-            write_text(note, here)
-
-    @property
-    def _artifacts(self) -> str:
-        return (self.store.folder / "artifacts").as_uri()
-
     def experiment(self, name: str) -> str:
-        """The id of the experiment that holds the searches of this name."""
-        found = self.client.get_experiment_by_name(name)
-        if found is None:
+        """The id of the experiment that holds the searches of this name. It is made if there is none."""
+        experiment = self.client.get_experiment_by_name(name)
+        if experiment is None:
             try:
-                return self.client.create_experiment(name, None if self.is_server else self._artifacts)
+                return self.client.create_experiment(name, None if self.is_server else artifacts_uri(self.store))
             except MlflowException:
-                if (found := self.client.get_experiment_by_name(name)) is None:  # or another search was quicker
+                experiment = self.client.get_experiment_by_name(name)  # another search may have been quicker
+                if experiment is None:
                     raise
-        if found.lifecycle_stage == "deleted":
-            self.client.restore_experiment(found.experiment_id)
-        return str(found.experiment_id)
+        if experiment.lifecycle_stage == "deleted":
+            self.client.restore_experiment(experiment.experiment_id)
+        return str(experiment.experiment_id)
 
-    def runs(self, experiment: str, **tags: str) -> list[Run]:
-        """Oldest first. The tags' values are our own words and digests, never a user's text."""
-        query = " AND ".join(f"tags.`tracktune.{key}` = '{value}'" for key, value in tags.items())
-        found, token = list[Run](), None
+    def runs(self, experiment: str, tags: dict[str, str]) -> list[Run]:
+        """Those with these tags, oldest first. The values are our own words and digests, never a user's text."""
+        query = " AND ".join(f"tags.`{tag}` = '{value}'" for tag, value in tags.items())
+        runs: list[Run] = []
+        token = None
         while True:
             page = self.client.search_runs([experiment], query, order_by=["start_time"], page_token=token)
-            found, token = found + list(page), page.token
+            runs += page
+            token = page.token
             if not token:
-                return found
+                return runs
+
+    def search_run(self, name: str, identity: str) -> Run:
+        """The one run of this search, however often it is started. It is made if there is none."""
+        experiment = self.experiment(name)
+        tags = {KIND_TAG: "search", SEARCH_TAG: identity}
+        if runs := self.runs(experiment, tags):
+            return runs[0]
+        return self.client.create_run(experiment, tags=tags, run_name=f"{name} {time.strftime('%Y-%m-%d %H:%M')}")
+
+    def begin_search(self, name: str, identity: str) -> str | None:
+        """Mark a search's run as running, and return its id.
+
+        Returns None if an earlier start of the search finished: that one stands until this one does.
+        """
+        run = self.search_run(name, identity)
+        if FINISHED_TAG in run.data.tags:
+            return None
+        self.client.update_run(run.info.run_id, "RUNNING")
+        return str(run.info.run_id)
 
     def download(self, name: str, folder: Path, newer_than: float, with_tables: bool) -> SearchResult | None:
-        """The latest finished search of this name, if it finished after `newer_than`."""
+        """Fetch the latest finished search of this name into `folder`, if it finished after `newer_than`."""
         with self.talking() as client:
             experiment = client.get_experiment_by_name(name)
-            runs = self.runs(experiment.experiment_id, kind="search") if experiment else []
-            latest = max(runs, key=lambda run: float(run.data.tags.get(FINISHED, 0)), default=None)
-            if latest is None or float(latest.data.tags.get(FINISHED, 0)) <= newer_than:
+            runs = self.runs(experiment.experiment_id, {KIND_TAG: "search"}) if experiment else []
+            latest = max(runs, key=_finished, default=None)
+            if latest is None or _finished(latest) <= newer_than:
                 return None
-            run = latest.info.run_id
-            files = [each.path for each in client.list_artifacts(run)] if with_tables else [RECORD]
-            for file in set(files) - {REPORT, SPEC, STUDY}:
-                client.download_artifacts(run, file, str(folder))
+            run_id = latest.info.run_id
+            files = {artifact.path for artifact in client.list_artifacts(run_id)} if with_tables else {RECORD}
+            for file in files - {REPORT, SPEC, STUDY}:
+                client.download_artifacts(run_id, file, str(folder))
         return SearchResult.load(folder)
+
+
+def _finished(run: Run) -> float:
+    return float(run.data.tags.get(FINISHED_TAG, 0))

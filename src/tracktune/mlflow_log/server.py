@@ -1,4 +1,4 @@
-"""`dashboard`: MLflow's web interface, on loopback."""
+"""Runs MLflow's web interface for a store, on loopback."""
 
 import contextlib
 import http.client
@@ -10,42 +10,51 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
+from tracktune.core import clock
 from tracktune.core.errors import InputError, TracktuneError
 from tracktune.mlflow_log.client import MlflowLog
+from tracktune.mlflow_log.settings import mlflow_variables
 
 log = logging.getLogger(__name__)
 
-HOST, USUAL_PORT = "127.0.0.1", 5000
+
+HOST = "127.0.0.1"
+USUAL_PORT = 5000
+ANY_PORT = 0
 START_SECONDS = 180
-# The default server also starts a job runner, which costs 2 GB and leaves processes behind.
 LEAN_SERVER = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+"""The default server also starts a job runner, which costs 2 GB and leaves processes behind."""
 
 
 def free_port(wanted: int | None) -> int:
-    for port in (USUAL_PORT, 0) if wanted is None else (wanted,):
+    """The wanted port; without one, MLflow's usual port or else any that is free."""
+    candidates = (USUAL_PORT, ANY_PORT) if wanted is None else (wanted,)
+    for port in candidates:
         with contextlib.suppress(OSError), socket.create_server((HOST, port)) as listener:
             return int(listener.getsockname()[1])
     raise InputError(f"Port {wanted} is in use, or not yours to use. Choose another with --port.")
 
 
 @contextmanager
-def mlflow_server(book: MlflowLog, port: int) -> Iterator["subprocess.Popen[bytes]"]:
+def mlflow_server(mlflow_log: MlflowLog, port: int) -> Iterator["subprocess.Popen[bytes]"]:
+    """A server that answers, for the length of the block."""
+    store = mlflow_log.store
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
-    variables = LEAN_SERVER | {"MLFLOW_BACKEND_STORE_URI": book.uri}
-    command += ["--artifacts-destination", str(book.store.folder / "artifacts")]
-    output = book.store.folder / "dashboard.log"
-    book.store.create()
+    command += ["--artifacts-destination", str(store.folder / "artifacts")]
+    variables = os.environ | mlflow_variables() | LEAN_SERVER | {"MLFLOW_BACKEND_STORE_URI": mlflow_log.uri}
+    output = store.folder / "dashboard.log"
+    store.create()
     log.info("Starting MLflow, which takes a few seconds.")
     with output.open("wb") as file:
         server = subprocess.Popen(
-            command, cwd=book.store.folder, env=os.environ | variables, stdout=file, stderr=file, start_new_session=True
+            command, cwd=store.folder, env=variables, stdout=file, stderr=file, start_new_session=True
         )
     try:
-        deadline = time.monotonic() + START_SECONDS
+        deadline = clock.now() + START_SECONDS
         while not _is_healthy(port):
-            if server.poll() is not None or time.monotonic() > deadline:
+            if server.poll() is not None or clock.now() > deadline:
                 raise TracktuneError(f"MLflow did not start. Its output is in {output}.")
             time.sleep(0.1)
         yield server
@@ -56,10 +65,9 @@ def mlflow_server(book: MlflowLog, port: int) -> Iterator["subprocess.Popen[byte
 
 
 def _is_healthy(port: int) -> bool:
-    with (
-        contextlib.suppress(OSError),
-        contextlib.closing(http.client.HTTPConnection(HOST, port, timeout=2)) as connection,
-    ):
-        connection.request("GET", "/health")
-        return connection.getresponse().status == http.HTTPStatus.OK
-    return False
+    try:
+        with closing(http.client.HTTPConnection(HOST, port, timeout=2)) as connection:
+            connection.request("GET", "/health")
+            return connection.getresponse().status == http.HTTPStatus.OK
+    except OSError:
+        return False

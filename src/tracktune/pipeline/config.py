@@ -6,7 +6,7 @@ from typing import Any
 
 from tracktune.core.errors import InputError, suggest
 from tracktune.pipeline.documents import read_mapping
-from tracktune.trackers.params import Params, Value
+from tracktune.trackers.params import Params
 from tracktune.trackers.registry import TrackerRef, find_tracker
 
 KEYS = ("tracker", "params", "provenance", "published")
@@ -98,9 +98,3 @@ def load_config(config: ConfigLike) -> Config:
         return Config.of(config)
     path = Path(config)
     return Config.of(read_mapping(path, example="tracker: iou"), place=config, folder=path.parent)
-
-
-def located(value: Value, folder: Path) -> Value:
-    if isinstance(value, str) and value.endswith(".onnx") and (path := folder / Path(value).expanduser()).is_file():
-        return str(path.resolve())
-    return value

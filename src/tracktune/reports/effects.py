@@ -8,7 +8,7 @@ import pyarrow
 
 from tracktune.core.arrays import AnyArray, FloatArray
 from tracktune.reports.cells import setting_text
-from tracktune.results.warnings import value_codes
+from tracktune.results.tables import value_codes
 from tracktune.spec.space import is_ordered
 
 MOST_LEVELS = 40

@@ -1,131 +1,152 @@
-"""Ranks the stored counts by an objective, on all sequences and with each fold left out."""
+"""Ranks the stored counts by an objective, on all sequences and with each fold left out.
+
+A *score* is an objective's value times its sign, so that higher is always better.
+"""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 import numpy as np
 
 from tracktune.core.arrays import AnyArray, BoolArray, FloatArray
 from tracktune.metrics.formulas import sum_over_sequences
-from tracktune.results.tables import BASELINE
+from tracktune.results.counts_file import BASELINE
 from tracktune.spec.objective import Objective
-from tracktune.spec.schema import LEAVE_ONE_OUT
 
 RESAMPLES = 2000
 CONFIDENCE = 95
-
-
-@dataclass
-class Choice:
-    """The best point so far, with its (count, sequence, threshold)."""
-
-    key: tuple[float, float] = (-math.inf, -math.inf)
-    point: int = BASELINE
-    counts: FloatArray | None = None
-
-    def offer(self, scores: FloatArray, points: AnyArray, counts: FloatArray) -> None:
-        # The defaults come after every point of the grid, so they win only by being better.
-        order = np.where(points == BASELINE, np.iinfo(np.int64).max, points)
-        at = first_best(scores, order)
-        if (key := (float(scores[at]), -float(order[at]))) > self.key:
-            self.key, self.point, self.counts = key, int(points[at]), counts[:, at].copy()
-
-
-@dataclass
-class Ranking:
-    objective: Objective
-    included: BoolArray
-    folds: list[list[int]]
-    """Of the included sequences, by their place among those."""
-    winner: Choice = field(default_factory=Choice)
-    extras: dict[int, FloatArray] = field(default_factory=dict)
-    """The counts of the defaults and the references."""
-
-    def __post_init__(self) -> None:
-        self._without = [Choice() for _ in self.folds] if len(self.folds) > 1 else []
-        self._points: list[AnyArray] = [np.empty(0, np.int64)]
-        self._values: list[FloatArray] = [np.empty(0)]
-
-    def read(self, blocks: Iterable[tuple[AnyArray, FloatArray]]) -> "Ranking":
-        for points, counts in blocks:
-            self.extras |= {int(points[at]): counts[:, at].copy() for at in np.flatnonzero(points < 0)}
-            if (points < BASELINE).any():
-                points, counts = points[points >= BASELINE], counts[:, points >= BASELINE]
-            if len(points):
-                self._offer(points, counts)
-        return self
-
-    def _offer(self, points: AnyArray, counts: FloatArray) -> None:
-        objective = self.objective
-        parts = objective.parts(counts, self.included)
-        values = objective.value(sum_over_sequences(parts))
-        self._points.append(points[points >= 0])
-        self._values.append(values[points >= 0])
-        self.winner.offer(objective.sign * values, points, counts)
-        if not self._without:
-            return
-        # What comes before a fold plus what comes after it. Subtracting from the total would leave rounding
-        # errors that depend on the fold, and these would break ties.
-        shares = [
-            parts[:, :, fold[0]] if len(fold) == 1 else sum_over_sequences(parts[:, :, fold]) for fold in self.folds
-        ]
-        after = [np.zeros_like(shares[0])]
-        for share in shares[:0:-1]:
-            after.append(after[-1] + share)
-        before = np.zeros_like(shares[0])
-        for choice, share in zip(self._without, shares, strict=True):
-            choice.offer(objective.sign * objective.value(before + after.pop()), points, counts)
-            before += share
-
-    def values(self) -> FloatArray:
-        """Of every point, in the order of the table."""
-        return np.concatenate(self._values)[np.argsort(np.concatenate(self._points))]
-
-    def held_out_counts(self) -> FloatArray | None:
-        """Each sequence's counts under the point that was chosen without its fold."""
-        if not self._without or self.winner.counts is None:
-            return None
-        counts, places = np.zeros_like(self.winner.counts), np.flatnonzero(self.included)
-        for choice, fold in zip(self._without, self.folds, strict=True):
-            assert choice.counts is not None
-            counts[:, places[fold]] = choice.counts[:, places[fold]]
-        return counts
-
-
-def gain_interval(
-    objective: Objective, included: BoolArray, ours: FloatArray, theirs: FloatArray
-) -> tuple[float, float] | None:
-    """A paired bootstrap over sequences of how much better our counts are than theirs."""
-    sequences = int(included.sum())
-    if sequences < 2:
-        return None
-    weights = np.random.default_rng(0).multinomial(sequences, np.full(sequences, 1 / sequences), RESAMPLES)
-    first, second = (
-        objective.value(np.einsum("rs,cst->crt", weights, objective.parts(each, included))) for each in (ours, theirs)
-    )
-    low, high = np.percentile(objective.sign * (first - second), [(100 - CONFIDENCE) / 2, (100 + CONFIDENCE) / 2])
-    return float(low), float(high)
-
-
-def pareto_front(scores: FloatArray, limit: int) -> list[int]:
-    """Up to `limit` rows of (points, objectives) that no other row beats on one objective and equals on the rest."""
-    left, front = np.arange(len(scores)), list[int]()
-    spread = np.maximum(np.ptp(scores, axis=0), 1e-12)
-    # The best row under any positive weights is on the front, and rules out all that it dominates.
-    weights = np.random.default_rng(0).dirichlet(np.ones(scores.shape[1]), limit) / spread
-    while len(left) and len(front) < limit:
-        front.append(int(left[(scores[left] @ weights[len(front)]).argmax()]))
-        left = left[(scores[left] > scores[front[-1]]).any(axis=1)]
-    return sorted(front, key=lambda row: -scores[row, 0])
-
-
-def fold_members(sequences: int, folds: int | str | None) -> list[list[int]]:
-    count = sequences if folds in (None, LEAVE_ONE_OUT) else min(int(str(folds)), sequences)
-    return [list(range(fold, sequences, count)) for fold in range(count)]
+AFTER_EVERY_POINT = np.iinfo(np.int64).max
 
 
 def first_best(scores: FloatArray, points: AnyArray) -> int:
     """The place of the highest score; among equals, that of the lowest point."""
     tied = np.flatnonzero(scores == scores.max())
     return int(tied[points[tied].argmin()])
+
+
+class BestPoint:
+    """The best of the points that it has seen."""
+
+    def __init__(self) -> None:
+        self.point = BASELINE
+        self.counts: FloatArray | None = None
+        """(count, sequence, threshold); None until it has seen a point."""
+        self._merit = (-math.inf, -math.inf)
+
+    def consider(self, scores: FloatArray, points: AnyArray, counts: FloatArray) -> None:
+        """See a block of points, with their (count, point, sequence, threshold)."""
+        # The defaults come last, so they win only by being better.
+        order = np.where(points == BASELINE, AFTER_EVERY_POINT, points)
+        best = first_best(scores, order)
+        merit = (float(scores[best]), -float(order[best]))
+        if merit > self._merit:
+            self._merit = merit
+            self.point = int(points[best])
+            self.counts = counts[:, best].copy()
+
+
+class Ranking:
+    """One pass over a study's counts, which finds the winner, and the winner without each fold."""
+
+    def __init__(self, objective: Objective, included: BoolArray, folds: list[list[int]]) -> None:
+        """`included` marks the sequences that the objective counts. `folds` has their places among those."""
+        self.objective = objective
+        self.winner = BestPoint()
+        self.extras: dict[int, FloatArray] = {}
+        """The counts of the defaults and the references, by their point numbers."""
+        self._included = included
+        self._folds = folds
+        self._winner_without = [BestPoint() for _ in folds] if len(folds) > 1 else []
+        self._points: list[AnyArray] = [np.empty(0, np.int64)]
+        self._values: list[FloatArray] = [np.empty(0)]
+
+    def add(self, points: AnyArray, counts: FloatArray) -> None:
+        """See a block of a counts file. The defaults compete with the points; references do not."""
+        for extra in np.flatnonzero(points < 0):
+            self.extras[int(points[extra])] = counts[:, extra].copy()
+        competes = points >= BASELINE
+        if competes.all():
+            self._rank(points, counts)
+        elif competes.any():
+            self._rank(points[competes], counts[:, competes])
+
+    def _rank(self, points: AnyArray, counts: FloatArray) -> None:
+        objective = self.objective
+        shares = objective.shares(counts, self._included)
+        values = objective.value(sum_over_sequences(shares))
+        self._points.append(points[points >= 0])
+        self._values.append(values[points >= 0])
+        self.winner.consider(objective.sign * values, points, counts)
+        for winner, total in zip(self._winner_without, self._totals_without_each_fold(shares), strict=False):
+            winner.consider(objective.sign * objective.value(total), points, counts)
+
+    def _totals_without_each_fold(self, shares: FloatArray) -> Iterator[FloatArray]:
+        """What comes before a fold plus what comes after it.
+
+        Subtracting the fold from the total would leave rounding errors that depend on it, and these would break ties.
+        """
+        of_folds = [_sum_of(shares, fold) for fold in self._folds]
+        sums_after = [np.zeros_like(of_folds[0])]
+        for of_fold in reversed(of_folds[1:]):
+            sums_after.append(sums_after[-1] + of_fold)
+        sum_before = np.zeros_like(of_folds[0])
+        for of_fold in of_folds:
+            yield sum_before + sums_after.pop()
+            sum_before += of_fold
+
+    def scores(self) -> FloatArray:
+        """Of every point, in the order of the table."""
+        return self.objective.sign * np.concatenate(self._values)[np.argsort(np.concatenate(self._points))]
+
+    def held_out_counts(self) -> FloatArray | None:
+        """Each sequence's counts under the point that was chosen without its fold; None with only one fold."""
+        if not self._winner_without or self.winner.counts is None:
+            return None
+        counts = np.zeros_like(self.winner.counts)
+        for winner, fold in zip(self._winner_without, self._folds, strict=True):
+            assert winner.counts is not None
+            sequences = np.flatnonzero(self._included)[fold]
+            counts[:, sequences] = winner.counts[:, sequences]
+        return counts
+
+
+def _sum_of(shares: FloatArray, sequences: list[int]) -> FloatArray:
+    if len(sequences) == 1:
+        return shares[..., sequences[0], :]  # a view, where a sum would copy
+    return sum_over_sequences(shares[..., sequences, :])
+
+
+def gain_interval(
+    objective: Objective, included: BoolArray, ours: FloatArray, theirs: FloatArray
+) -> tuple[float, float] | None:
+    """A paired bootstrap over sequences of how much better our (count, sequence, threshold) are than theirs."""
+    sequences = int(included.sum())
+    if sequences < 2:
+        return None
+    draws = np.random.default_rng(0).multinomial(sequences, np.full(sequences, 1 / sequences), RESAMPLES)
+
+    def resampled(counts: FloatArray) -> FloatArray:
+        # r: resample, s: sequence, c: count, t: threshold
+        return objective.value(np.einsum("rs,cst->crt", draws, objective.shares(counts, included)))
+
+    gains = objective.sign * (resampled(ours) - resampled(theirs))
+    low, high = np.percentile(gains, [(100 - CONFIDENCE) / 2, (100 + CONFIDENCE) / 2])
+    return float(low), float(high)
+
+
+def pareto_front(scores: FloatArray, limit: int) -> list[int]:
+    """Up to `limit` rows of (point, objective) that no other row beats on one objective and equals on the rest.
+
+    The best row under any positive weights is on the front. So each round takes the best remaining row under
+    random weights, and rules out all that it dominates.
+    """
+    spread = np.maximum(np.ptp(scores, axis=0), 1e-12)
+    remaining = np.arange(len(scores))
+    front = []
+    for weights in np.random.default_rng(0).dirichlet(np.ones(scores.shape[1]), limit) / spread:
+        if not len(remaining):
+            break
+        best = int(remaining[(scores[remaining] @ weights).argmax()])
+        front.append(best)
+        remaining = remaining[(scores[remaining] > scores[best]).any(axis=1)]
+    return sorted(front, key=lambda row: -scores[row, 0])

@@ -82,7 +82,8 @@ class SearchResult:
 
     def as_json(self) -> dict[str, Any]:
         """The document that `search --json` prints."""
-        failures, pareto = [], []
+        failures = []
+        pareto = []
         for study in self.record.studies:
             names = {"label": study.label, "detector": study.detector}
             failures += [names | failure.model_dump() for failure in study.failures]

@@ -1,60 +1,71 @@
-"""The two Parquet files of a search: figures for each point, and counts for each point and sequence."""
+"""The table of a search: a row for each point, with its parameters and its metrics."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow
+import pyarrow.compute
 import pyarrow.parquet
 
-from tracktune.core.arrays import AnyArray, FloatArray
-from tracktune.metrics.counts import COUNT_NAMES, Depth
+from tracktune.core.arrays import AnyArray
 from tracktune.metrics.formulas import METRICS
 from tracktune.results.record import StudyRecord
 from tracktune.spec.objective import Objective
-from tracktune.trackers.params import Values
+from tracktune.trackers.params import Value, Values
 
-BASELINE = -1
-"""The point number of the defaults in a counts file. References follow from -2 downwards."""
+OBJECTIVE_PREFIX = "objective: "
 
 
 def objective_column(objective: Objective) -> str:
+    """The column that has an objective's values. A plain metric needs none of its own."""
     is_plain = objective.over == "pooled" and not objective.exclude
-    return objective.metric if is_plain else f"objective: {objective.title}"
+    return objective.metric if is_plain else f"{OBJECTIVE_PREFIX}{objective.title}"
 
 
 def write_table(path: Path, tables: list[pyarrow.Table]) -> None:
-    """A parameter that is text for one tracker and a number for another becomes text."""
-    kinds: dict[str, set[str]] = {}
-    for field in (field for table in tables for field in table.schema if not pyarrow.types.is_null(field.type)):
-        kinds.setdefault(field.name, set()).add(str(field.type).replace("int64", "double"))
-    schemas = [
-        pyarrow.schema(
-            field.with_type(pyarrow.string()) if len(kinds.get(field.name, ())) > 1 else field for field in table.schema
-        )
-        for table in tables
-    ]
-    table = pyarrow.concat_tables(map(pyarrow.Table.cast, tables, schemas), promote_options="permissive")
-    is_figure = {
-        name: name in METRICS or name == "point" or name.startswith("objective: ") for name in table.column_names
-    }
-    names = sorted(table.column_names, key=is_figure.__getitem__)
-    settings = [name for name in names if not is_figure[name]]
-    pyarrow.parquet.write_table(table.select(names), path, compression="zstd", use_dictionary=settings)
+    """Write the studies' rows as one table: the settings first, and then the results."""
+    mixed = _columns_of_mixed_types(tables)
+    table = pyarrow.concat_tables([_as_text(table, mixed) for table in tables], promote_options="permissive")
+    settings = [name for name in table.column_names if not _is_result(name)]
+    results = [name for name in table.column_names if _is_result(name)]
+    pyarrow.parquet.write_table(table.select(settings + results), path, compression="zstd", use_dictionary=settings)
+
+
+def _is_result(column: str) -> bool:
+    return column in METRICS or column == "point" or column.startswith(OBJECTIVE_PREFIX)
+
+
+def _columns_of_mixed_types(tables: list[pyarrow.Table]) -> set[str]:
+    """Such as a parameter that is text for one tracker and a number for another."""
+    kinds: dict[str, set[str]] = defaultdict(set)
+    for table in tables:
+        for column in table.schema:
+            if pyarrow.types.is_integer(column.type) or pyarrow.types.is_floating(column.type):
+                kinds[column.name].add("number")
+            elif not pyarrow.types.is_null(column.type):
+                kinds[column.name].add(str(column.type))
+    return {name for name in kinds if len(kinds[name]) > 1}
+
+
+def _as_text(table: pyarrow.Table, names: set[str]) -> pyarrow.Table:
+    columns = [column.with_type(pyarrow.string()) if column.name in names else column for column in table.schema]
+    return table.cast(pyarrow.schema(columns))
 
 
 def read_rows(path: Path, label: str, detector: str, columns: list[str] | None = None) -> pyarrow.Table:
-    """One study's rows of the table."""
-    return pyarrow.parquet.read_table(
-        path, columns=columns, filters=[("label", "==", label), ("detector", "==", detector)]
-    )
+    """One study's rows of the table, in the order of its points."""
+    of_study = [("label", "==", label), ("detector", "==", detector)]
+    return pyarrow.parquet.read_table(path, columns=columns, filters=of_study)
 
 
 def params_of(table: pyarrow.Table, point: int, study: StudyRecord) -> Values:
-    row = table.slice(int(np.searchsorted(table["point"].to_numpy(), point)), 1).select(list(study.defaults))
-    return {name: _narrowed(value, study.kind_of(name)) for name, value in row.to_pylist()[0].items()}
+    """The parameters of a point, from its study's rows."""
+    position = int(np.searchsorted(table["point"].to_numpy(), point))
+    (row,) = table.slice(position, 1).select(list(study.defaults)).to_pylist()
+    return {name: _narrowed(value, study.kind_of(name)) for name, value in row.items()}
 
 
 def _narrowed(value: Any, kind: type[Any]) -> Any:
@@ -64,12 +75,7 @@ def _narrowed(value: Any, kind: type[Any]) -> Any:
     return kind(json.loads(value) if isinstance(value, str) else value)
 
 
-def read_counts(path: Path, sequences: int, thresholds: int, depth: Depth) -> Iterator[tuple[AnyArray, FloatArray]]:
-    """Blocks of point numbers with their (count, point, sequence, threshold)."""
-    with pyarrow.parquet.ParquetFile(path) as file:
-        for group in range(file.num_row_groups):
-            table = file.read_row_group(group, columns=["point", *COUNT_NAMES[:depth]])
-            counts = np.empty((depth, len(table)))
-            for row, name in zip(counts, COUNT_NAMES, strict=False):
-                row[:] = table[name].to_numpy()
-            yield table["point"].to_numpy()[:: sequences * thresholds], counts.reshape(depth, -1, sequences, thresholds)
+def value_codes(column: pyarrow.ChunkedArray) -> tuple[AnyArray, list[Value]]:
+    """Each row's place among the column's distinct values, and those values, sorted with None last."""
+    distinct = pyarrow.compute.unique(column).sort()
+    return pyarrow.compute.index_in(column, distinct).to_numpy(), distinct.to_pylist()

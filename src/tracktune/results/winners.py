@@ -4,53 +4,73 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow
 
-from tracktune.core.arrays import BoolArray, FloatArray
+from tracktune.core.arrays import FloatArray
 from tracktune.core.errors import InputError
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import without_detector_folder
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.formulas import compute_metrics, sum_over_sequences
-from tracktune.results.ranking import Ranking, fold_members, gain_interval
+from tracktune.results.counts_file import BASELINE, read_counts, reference_point
+from tracktune.results.ranking import Ranking, gain_interval
 from tracktune.results.record import HeldOutKind, ReferenceResult, Setting, StudyRecord, Validation, Winner
-from tracktune.results.tables import BASELINE, params_of, read_counts
+from tracktune.results.tables import params_of
 from tracktune.results.warnings import edge_warnings, range_warnings, transfer_warnings
+from tracktune.spec.folds import fold_members
 from tracktune.spec.objective import Objective
 from tracktune.trackers.params import Values
 
 Rescore = Callable[[list[Values]], list[FloatArray | None]]
-"""Every count of these settings, as (count, sequence, threshold)."""
+"""Gives every count of each of these settings, as (count, sequence, threshold), or None where the tracker fails."""
 
 
-@dataclass(frozen=True)
+class Gain(NamedTuple):
+    """How much better a setting is than the defaults."""
+
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class WinnerFinder:
+    """Ranks one study, just after its search or any time later."""
+
     study: StudyRecord
     rules: Rules
     folder: Path
+    """Where the study's counts file is."""
     table: pyarrow.Table
+    """The study's rows."""
     folds: int | str | None
     rescore: Rescore | None = None
-    """None without the data; metrics that were not stored are then null."""
+    """Scores on the study's sequences. None without the data; metrics that were not stored are then None."""
     validate: Rescore | None = None
+    """Scores on its validation sequences."""
 
     def winner(self, objective: Objective, nested: FloatArray | None = None) -> Winner | None:
-        """`nested` holds each sequence's counts under the winner of a search that never saw it."""
-        study, included = self.study, objective.includes(self.study.sequences)
-        ranking = self._rank(objective, included)
-        if ranking is None or (counts := ranking.winner.counts) is None:
+        """The winner, or None if every trial failed and the defaults too.
+
+        Args:
+            objective: What to rank by.
+            nested: Each sequence's counts under the winner of a search that never saw it.
+        """
+        study = self.study
+        ranking = self._rank(objective)
+        if ranking.winner.counts is None:
             return None
-        point, defaults = ranking.winner.point, ranking.extras.get(BASELINE)
-        params = study.baseline if point == BASELINE else params_of(self.table, point, study)
-        held_out = ranking.held_out_counts() if nested is None else nested
-        kind: HeldOutKind = "nested" if nested is not None else "exact" if study.sampler == "grid" else "optimistic"
-        best, baseline = self.setting(params, counts, objective), self.setting(study.baseline, defaults, objective)
+        defaults_won = ranking.winner.point == BASELINE
+        params = study.baseline if defaults_won else params_of(self.table, ranking.winner.point, study)
+        best = self._setting(params, ranking.winner.counts, objective)
         assert best.value is not None
-        gain, interval = _gain(objective, included, counts, defaults)
-        held_out_gain, held_out_interval = _gain(objective, included, held_out, defaults)
-        scores = objective.sign * ranking.values()
+        default_counts = ranking.extras.get(BASELINE)
+        held_out = ranking.held_out_counts() if nested is None else nested
+        gain = self._gain(objective, ranking.winner.counts, default_counts)
+        held_out_gain = self._gain(objective, held_out, default_counts)
+        scores = ranking.scores()
         winner = Winner(
             label=study.label,
             detector=study.detector,
@@ -61,62 +81,81 @@ class WinnerFinder:
             metrics=best.metrics,
             sequences=best.sequences,
             is_default=params == study.baseline,
-            baseline=baseline,
-            gain=gain,
-            gain_interval=interval,
-            held_out=None if held_out is None else float(objective.of(held_out, included)),
-            held_out_kind=None if held_out is None else kind,
-            held_out_gain=held_out_gain,
-            held_out_interval=held_out_interval,
+            baseline=self._setting(study.baseline, default_counts, objective),
+            gain=gain.value,
+            gain_interval=gain.interval,
+            held_out=None if held_out is None else self._value(objective, held_out),
+            held_out_kind=None if held_out is None else self._held_out_kind(is_nested=nested is not None),
+            held_out_gain=held_out_gain.value,
+            held_out_interval=held_out_gain.interval,
             validation=self._validation(params, objective),
             references=self._references(ranking, scores),
         )
-        edges = () if point == BASELINE else edge_warnings(study, self.table, scores == scores.max())
+        edges = () if defaults_won else edge_warnings(study, self.table, scores == scores.max())
         winner.warnings = [*transfer_warnings(winner), *edges, *self._range_warnings]
         return winner
 
-    def _rank(self, objective: Objective, included: BoolArray) -> Ranking | None:
-        study, path = self.study, self.folder / self.study.counts_file
+    def describe(self, params: Values, counts: FloatArray, objective: Objective) -> Setting:
+        """A setting with the metrics that its (count, sequence, threshold) give."""
+        return Setting(
+            params=self.study.written(params),
+            value=self._value(objective, counts),
+            metrics=compute_metrics(sum_over_sequences(counts), self.rules),
+            sequences={
+                without_detector_folder(title): compute_metrics(counts[:, sequence], self.rules)
+                for sequence, (_, title) in enumerate(self.study.sequences)
+            },
+        )
+
+    def _rank(self, objective: Objective) -> Ranking:
+        study = self.study
         if objective.depth > study.depth:
             raise InputError(
                 f"{objective.metric} was not counted at every point of this search. "
                 f"Add `metrics: [{objective.depth.name.lower()}]` to the spec and run it again."
             )
+        included = objective.includes(study.sequences)
         if not included.any():
             raise InputError(f"The objective {objective.title} excludes every sequence.")
-        if not path.exists():
-            return None
-        depth = objective.depth if self.rescore else Depth(study.depth)
-        blocks = read_counts(path, len(study.sequences), max(1, len(self.rules.thresholds)), depth)
-        return Ranking(objective, included, fold_members(int(included.sum()), self.folds)).read(blocks)
+        ranking = Ranking(objective, included, fold_members(int(included.sum()), self.folds))
+        path = self.folder / study.counts_file
+        if path.exists():
+            depth = objective.depth if self.rescore else Depth(study.depth)
+            for points, counts in read_counts(path, len(study.sequences), self.rules.threshold_count, depth):
+                ranking.add(points, counts)
+        return ranking
 
-    def setting(self, params: Values, counts: FloatArray | None, objective: Objective) -> Setting:
+    def _value(self, objective: Objective, counts: FloatArray) -> float:
+        return float(objective.of(counts, objective.includes(self.study.sequences)))
+
+    def _setting(self, params: Values, counts: FloatArray | None, objective: Objective) -> Setting:
         """With every metric, if the data is at hand."""
-        written = self.study.written(params)
         if counts is None:
-            return Setting(params=written)
+            return Setting(params=self.study.written(params))
         complete = self.rescore([params])[0] if self.rescore else None
         return self.describe(params, counts if complete is None else complete, objective)
 
-    def describe(self, params: Values, counts: FloatArray, objective: Objective) -> Setting:
-        return Setting(
-            params=self.study.written(params),
-            value=float(objective.of(counts, objective.includes(self.study.sequences))),
-            metrics=compute_metrics(sum_over_sequences(counts), self.rules),
-            sequences={
-                without_detector_folder(title): compute_metrics(counts[:, at], self.rules)
-                for at, (_, title) in enumerate(self.study.sequences)
-            },
-        )
+    def _gain(self, objective: Objective, ours: FloatArray | None, defaults: FloatArray | None) -> Gain:
+        if ours is None or defaults is None:
+            return Gain()
+        gain = objective.sign * (self._value(objective, ours) - self._value(objective, defaults))
+        interval = gain_interval(objective, objective.includes(self.study.sequences), ours, defaults)
+        return Gain(gain + 0.0, interval)  # the sum turns -0.0 into 0.0
+
+    def _held_out_kind(self, is_nested: bool) -> HeldOutKind:
+        if is_nested:
+            return "nested"
+        return "exact" if self.study.sampler == "grid" else "optimistic"
 
     def _references(self, ranking: Ranking, scores: FloatArray) -> list[ReferenceResult]:
-        objective, found = ranking.objective, []
+        objective = ranking.objective
+        references = []
         for number, reference in enumerate(self.study.references):
             if reference.published.objective in (None, objective.title):
-                setting = self.setting(reference.params, ranking.extras.get(BASELINE - 1 - number), objective)
+                setting = self._setting(reference.params, ranking.extras.get(reference_point(number)), objective)
                 rank = None if setting.value is None else 1 + int((scores > objective.sign * setting.value).sum())
-                found.append(ReferenceResult(**dict(setting), published=reference.published, rank=rank))
-        return found
+                references.append(ReferenceResult(**dict(setting), published=reference.published, rank=rank))
+        return references
 
     def _validation(self, params: Values, objective: Objective) -> Validation | None:
         if not self.study.validation or self.validate is None:
@@ -131,12 +170,3 @@ class WinnerFinder:
     @cached_property
     def _range_warnings(self) -> list[str]:
         return list(range_warnings(self.study, self.table))
-
-
-def _gain(
-    objective: Objective, included: BoolArray, ours: FloatArray | None, defaults: FloatArray | None
-) -> tuple[float | None, tuple[float, float] | None]:
-    if ours is None or defaults is None:
-        return None, None
-    gain = objective.sign * float(objective.of(ours, included) - objective.of(defaults, included))
-    return gain + 0.0, gain_interval(objective, included, ours, defaults)

@@ -1,1 +1,1 @@
-"""Searches: spec, proposals (Optuna), execution (Ray), stored counts, logging (MLflow) and reports."""
+"""Runs a search: plans it, asks Optuna for trials until they are done, and ranks them, then or later."""

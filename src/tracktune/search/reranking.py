@@ -1,7 +1,6 @@
-"""Opens a finished search, from the store or from MLflow, and ranks it by any objective."""
+"""Ranks a finished search by any objective, from its stored counts."""
 
 import logging
-from contextlib import ExitStack
 from dataclasses import replace
 
 from tracktune.core.errors import InputError, TracktuneError, listing
@@ -14,51 +13,50 @@ from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store
 from tracktune.results.tables import read_rows
 from tracktune.results.winners import WinnerFinder
-from tracktune.search.study import data_fingerprint, frames_fingerprint, rescorer
+from tracktune.search.study import data_fingerprint, frames_fingerprint
+from tracktune.search.study_run import rescorer
 from tracktune.spec.objective import Objective
 from tracktune.trackers.registry import find_tracker
 
 log = logging.getLogger(__name__)
 
 
-def winners(
-    result: SearchResult, studies: list[StudyRecord], objective: Objective | None, store: Store
+def winners_by(
+    objective: Objective | None, result: SearchResult, studies: list[StudyRecord], store: Store
 ) -> list[Winner]:
-    """The recorded winners, or those of a new objective, from the stored counts."""
-    if objective is None or objective in result.record.objectives:
-        return [
-            winner
-            for winner in result.best
-            if result.study_of(winner) in studies and (objective is None or winner.objective == objective.title)
-        ]
-    found = (_rank_anew(result, study, objective, store) for study in studies)
-    return [winner for winner in found if winner]
+    """The winners of these studies by an objective, old or new. Without one, those by all of the search's own."""
+    recorded = [winner for winner in result.best if result.study_of(winner) in studies]
+    if objective is None:
+        return recorded
+    if objective in result.record.objectives:
+        return [winner for winner in recorded if winner.objective == objective.title]
+    ranked = [_rank_anew(objective, result, study, store) for study in studies if study.points]
+    return [winner for winner in ranked if winner]
 
 
-def _rank_anew(result: SearchResult, study: StudyRecord, objective: Objective, store: Store) -> Winner | None:
-    if not study.points:
-        return None
+def _rank_anew(objective: Objective, result: SearchResult, study: StudyRecord, store: Store) -> Winner | None:
     table = read_rows(result.table, study.label, study.detector)
-    finder = WinnerFinder(study, result.rules, result.folder, table, result.record.folds)
-    with ExitStack() as stack:
-        try:
-            workload, validation = original_data(result, study)
-        except TracktuneError as error:
-            log.warning("Metrics that were not stored are left empty: %s", error)
-        else:
-            store.create()
-            scheduler = stack.enter_context(Scheduler(stack.enter_context(store.counts()), store.cache, workers=0))
-            validate = rescorer(scheduler, workload.on(validation)) if validation else None
-            finder = replace(finder, rescore=rescorer(scheduler, workload), validate=validate)
+    finder = WinnerFinder(study=study, rules=result.rules, folder=result.folder, table=table, folds=result.record.folds)
+    try:
+        workload, validation = original_data(result, study)
+    except TracktuneError as error:
+        log.warning("Metrics that were not stored are left empty: %s", error)
         return finder.winner(objective)
+    store.create()
+    with store.counts() as counts, Scheduler(counts, store.cache, workers=0) as scheduler:
+        validate = rescorer(scheduler, workload.on(validation)) if validation else None
+        return replace(finder, rescore=rescorer(scheduler, workload), validate=validate).winner(objective)
 
 
 def original_data(result: SearchResult, study: StudyRecord) -> tuple[Workload, list[Sequence]]:
-    """The study's tracker, sequences and validation sequences, if they are here and unchanged."""
-    titles = [*(title for _, title in study.sequences), *study.validation]
-    data = replace(
-        result.record.dataset.data(), format=result.record.rules, detectors=(study.detector,), sequences=tuple(titles)
-    )
+    """The study's tracker with its sequences, and its validation sequences.
+
+    Raises:
+        InputError: They are not here, or have changed since the search.
+    """
+    titles = [title for _, title in study.sequences] + study.validation
+    data = result.record.dataset.data()
+    data = replace(data, format=result.record.rules, detectors=(study.detector,), sequences=tuple(titles))
     loaded = {sequence.title: sequence for sequence in Dataset(data).load()}
     sequences = [loaded[title] for title in titles]
     if data_fingerprint(sequences) != study.fingerprint:
@@ -68,4 +66,5 @@ def original_data(result: SearchResult, study: StudyRecord) -> tuple[Workload, l
         raise InputError(f"{tracker.file} has changed since the search.")
     if study.frames and study.frames != frames_fingerprint(sequences):
         raise InputError("the frames have changed since the search.")
-    return Workload(tracker, sequences[: len(study.sequences)], study.timeout), sequences[len(study.sequences) :]
+    tuning_count = len(study.sequences)
+    return Workload(tracker, sequences[:tuning_count], study.timeout), sequences[tuning_count:]

@@ -1,8 +1,11 @@
-"""One study in progress: asks for trials, and tells Optuna what came of them."""
+"""The trial loop of one study: asks Optuna for trials, hands them out in batches, and tells it what came of them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,21 +13,31 @@ from tracktune.core import clock
 from tracktune.core.arrays import AnyArray, FloatArray
 from tracktune.core.errors import InputError
 from tracktune.execution.batch import Batch
+from tracktune.metrics.counts import SEQUENCE_AXIS
 from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.results.ranking import first_best
-from tracktune.search.plan import Study
-from tracktune.search.sampler import Proposal, Proposer
+from tracktune.results.record import Failure
+from tracktune.search.sampler.journal import ScoredTrial
+from tracktune.search.sampler.proposer import Proposal, Proposer
+from tracktune.search.study import Study
 from tracktune.spec.objective import Objective
-from tracktune.trackers.params import Params, Stage, Values
+from tracktune.trackers.params import Params, Stage, Value
 
 
-@dataclass(frozen=True)
+class Trial(NamedTuple):
+    """A proposal, with the full setting that it stands for."""
+
+    proposal: Proposal
+    params: Params
+
+
+@dataclass(frozen=True, kw_only=True)
 class Block:
     """Scored points: each of these trials with every keep setting."""
 
     trials: list[Params]
     points: AnyArray
-    """(trials * keep settings,) their numbers, which give the order of the table."""
+    """(point,) their numbers, which give the order of the table."""
     counts: FloatArray
     """(count, point, sequence, threshold)"""
     values: list[FloatArray]
@@ -33,112 +46,165 @@ class Block:
 
 @dataclass(frozen=True)
 class Leader:
+    """The best point so far by one objective."""
+
     value: float
     point: int
     params: Params
 
 
 class TrialLoop:
+    """A `BatchSource` whose trials come from a study's sampler."""
+
     def __init__(
         self, study: Study, objectives: tuple[Objective, ...], on_block: Callable[[Block], None] | None = None
     ) -> None:
-        self.study, self.workload, self.depth, self.space = study, study.workload, study.depth, study.space
-        self.objectives, self._on_block = objectives, on_block
+        """The first objective steers the sampler. `on_block` is given every point that is scored."""
+        self.workload = study.workload
+        self.depth = study.depth
+        self.points_per_trial = study.space.points_per_trial
         self.leaders: list[Leader | None] = [None] * len(objectives)
-        self.failures: dict[int, tuple[Values, str]] = {}
-        self.scored: dict[int, tuple[Values, float]] = {}
-        """By trial: its values with the best keep setting, and that point's value."""
-        self._is_grid = study.sampler.name == "grid"
-        self._proposer = Proposer(self.space, study.sampler, objectives[0].sign)
-        self._included = [objective.includes(self.workload.names) for objective in objectives]
-        self._keep_offsets = (
-            self.space.grid_offsets(self.space.keep_points) if self._is_grid else np.arange(self.points_per_trial)
-        )
-        self._sampled_keep = [name for name in self.space.kind.names(Stage.KEEP) if name in self.space.trial_axes]
-        self._keep: KeepSettings | None = None
-        self._open: dict[Batch, list[Proposal]] = {}
+        """For each objective."""
+        self.scored: dict[int, ScoredTrial] = {}
+        """By the trial's number."""
+        self.failures: dict[int, Failure] = {}
+        """By the trial's number."""
+        self._study = study
+        self._space = study.space
+        self._objectives = objectives
+        self._on_block = on_block
+        self._proposer = Proposer(study.space, study.sampler, objectives[0].sign)
+        self._included = [objective.includes(study.workload.names) for objective in objectives]
+        self._sampled_keep = [name for name in study.space.kind.names(Stage.KEEP) if name in study.space.trial_axes]
+        """The keep parameters with a continuous range, which each trial sets."""
+        self._open: dict[Batch, list[Trial]] = {}
         self._untold: list[Proposal] = []
         self._deadline = clock.now() + (study.sampler.seconds or math.inf)
 
     @property
-    def points_per_trial(self) -> int:
-        return self.space.points_per_trial
-
-    @property
     def trials(self) -> int:
+        """How many there are at most."""
         return self._proposer.total
 
     @property
     def trials_done(self) -> int:
+        """How many are scored, or have failed."""
         return len(self.scored) + len(self.failures)
 
     @property
-    def trials_left(self) -> float:
-        out_of_time = self._proposer.asked and clock.now() > self._deadline
-        return 0 if out_of_time else self.trials - self._proposer.asked
+    def trials_left(self) -> int:
+        """How many may still be proposed. However short the budget in seconds, there is one trial."""
+        if self._proposer.asked and clock.now() > self._deadline:
+            return 0
+        return self.trials - self._proposer.asked
 
     def next_batches(self, size: int) -> list[Batch]:
-        if not self._is_grid:
+        """A grid gives `size` trials. A sampler gives one round, and no more until all of that is back."""
+        if not self._study.sampler.is_grid:
             # Rounds of a fixed size, told in order: a seed then means the same on any number of workers.
-            size = 0 if self._open else self.study.sampler.batch
-        groups: dict[tuple[object, ...], list[tuple[Proposal, Params]]] = {}
-        while size and self.trials_left and not groups:
-            for proposal in [self._proposer.ask() for _ in range(min(size, int(self.trials_left)))]:
-                self._untold.append(proposal)
-                try:
-                    params = self.space.kind.checked(self.space.pinned | proposal.values, "", self.study.label)
-                except InputError as error:  # a plug-in may forbid combinations
-                    self.failures[proposal.number] = (proposal.values, str(error))
-                    continue
-                groups.setdefault(tuple(proposal.values[name] for name in self._sampled_keep), []).append(
-                    (proposal, params)
-                )
-        return [self._open_batch(members) for members in groups.values()]
+            if self._open:
+                return []
+            size = self._study.sampler.batch
+        trials: list[Trial] = []
+        while not trials and (trials_left := self.trials_left):
+            trials = self._propose(min(size, trials_left))
+        with_same_keep: dict[tuple[Value, ...], list[Trial]] = defaultdict(list)
+        for trial in trials:
+            with_same_keep[tuple(trial.proposal.values[name] for name in self._sampled_keep)].append(trial)
+        return [self._open_batch(members) for members in with_same_keep.values()]
 
-    def _open_batch(self, members: list[tuple[Proposal, Params]]) -> Batch:
-        if self._keep is None or self._sampled_keep:
-            self._keep = self.space.keep_settings(members[0][1])
-        batch = Batch(self.workload, [params for _, params in members], self._keep, self.depth)
-        self._open[batch] = [proposal for proposal, _ in members]
+    def take_back(self, batch: Batch) -> None:
+        """Note a complete batch's points and failures."""
+        trials = self._open.pop(batch)
+        for place, cause in batch.failures.items():
+            self._fail(trials[place].proposal, cause)
+        sound = [place for place in range(len(trials)) if place not in batch.failures]
+        if sound:
+            counts = batch.counts[:, sound] if batch.failures else batch.counts
+            self._note_points([trials[place] for place in sound], counts)
+        if not self._open:
+            self._tell_sampler()
+
+    def _propose(self, count: int) -> list[Trial]:
+        """The valid ones among this many new trials."""
+        trials = []
+        for _ in range(count):
+            proposal = self._proposer.ask()
+            self._untold.append(proposal)
+            try:
+                params = self._space.kind.checked(self._space.pinned | proposal.values, "", self._study.label)
+            except InputError as error:  # a plug-in may forbid combinations
+                self._fail(proposal, str(error))
+            else:
+                trials.append(Trial(proposal, params))
+        return trials
+
+    def _fail(self, proposal: Proposal, cause: str) -> None:
+        self.failures[proposal.number] = Failure(params=proposal.values, cause=cause)
+
+    def _open_batch(self, trials: list[Trial]) -> Batch:
+        keep = self._space.keep_settings(trials[0].params) if self._sampled_keep else self._common_keep
+        batch = Batch(self.workload, [trial.params for trial in trials], keep, self.depth)
+        self._open[batch] = trials
         return batch
 
-    def absorb(self, batch: Batch) -> None:
-        proposals = self._open.pop(batch)
-        for trial, cause in batch.failures.items():
-            self.failures[proposals[trial].number] = (proposals[trial].values, cause)
-        sound = [trial for trial in range(len(proposals)) if trial not in batch.failures]
-        if sound:
-            counts = batch.counts()[:, sound] if batch.failures else batch.counts()
-            self._record([proposals[trial] for trial in sound], [batch.trials[trial] for trial in sound], counts)
-        if not self._open:
-            for proposal in self._untold:
-                self._proposer.tell(
-                    proposal, self.scored[proposal.number][1] if proposal.number in self.scored else None
-                )
-            self._untold = []
+    @cached_property
+    def _common_keep(self) -> KeepSettings:
+        """The keep settings of every trial, where no trial sets a keep parameter."""
+        return self._space.keep_settings(self._study.baseline.model_copy(update=self._space.pinned))
 
-    def _record(self, proposals: list[Proposal], trials: list[Params], counts: FloatArray) -> None:
-        per_trial = self.points_per_trial
-        counts = counts.reshape(len(counts), -1, *counts.shape[-2:])
-        if self._is_grid:
-            offsets = self.space.grid_offsets([proposal.values for proposal in proposals])
-        else:
-            offsets = per_trial * np.array([proposal.number for proposal in proposals])
-        points = (offsets[:, None] + self._keep_offsets).ravel()
-        values = [
-            objective.of(counts, included) for objective, included in zip(self.objectives, self._included, strict=True)
-        ]
+    def _tell_sampler(self) -> None:
+        for proposal in self._untold:
+            scored = self.scored.get(proposal.number)
+            self._proposer.tell(proposal, scored.value if scored else None)
+        self._untold = []
 
-        steering = values[0].reshape(-1, per_trial)
-        for proposal, row, best in zip(
-            proposals, steering, (self.objectives[0].sign * steering).argmax(axis=1), strict=True
-        ):
-            self.scored[proposal.number] = (proposal.values | self.space.keep_points[best], float(row[best]))
-        for number, (objective, leader) in enumerate(zip(self.objectives, self.leaders, strict=True)):
-            at = first_best(objective.sign * values[number], points)
-            value, point = float(values[number][at]), int(points[at])
-            if leader is None or (objective.sign * value, -point) > (objective.sign * leader.value, -leader.point):
-                params = trials[at // per_trial].model_copy(update=self.space.keep_points[at % per_trial])
-                self.leaders[number] = Leader(value, point, params)
+    def _note_points(self, trials: list[Trial], counts: FloatArray) -> None:
+        """`counts` is (count, trial, keep setting, sequence, threshold)."""
+        by_point = counts.reshape(len(counts), -1, *counts.shape[SEQUENCE_AXIS:])
+        objectives = zip(self._objectives, self._included, strict=True)
+        block = Block(
+            trials=[trial.params for trial in trials],
+            points=self._point_numbers([trial.proposal for trial in trials]),
+            counts=by_point,
+            values=[objective.of(by_point, included) for objective, included in objectives],
+        )
+        self._score_trials(trials, block.values[0])
+        for number in range(len(self._objectives)):
+            self._update_leader(number, block)
         if self._on_block:
-            self._on_block(Block(trials, points, counts, values))
+            self._on_block(block)
+
+    def _point_numbers(self, proposals: list[Proposal]) -> AnyArray:
+        """A grid's points are numbered in grid order, and a sampler's in the order of their trials."""
+        if self._study.sampler.is_grid:
+            trial_offsets = self._space.grid_offsets([proposal.values for proposal in proposals])
+        else:
+            trial_offsets = self.points_per_trial * np.array([proposal.number for proposal in proposals])
+        return np.add.outer(trial_offsets, self._keep_offsets).ravel()
+
+    @cached_property
+    def _keep_offsets(self) -> AnyArray:
+        if self._study.sampler.is_grid:
+            return self._space.grid_offsets(self._space.keep_points)
+        return np.arange(self.points_per_trial)
+
+    def _score_trials(self, trials: list[Trial], values: FloatArray) -> None:
+        """A trial is worth what its best keep setting is."""
+        by_trial = values.reshape(len(trials), self.points_per_trial)
+        best_keep = (self._objectives[0].sign * by_trial).argmax(axis=1)
+        for trial, of_trial, keep in zip(trials, by_trial, best_keep, strict=True):
+            values_at_best = trial.proposal.values | self._space.keep_points[keep]
+            self.scored[trial.proposal.number] = ScoredTrial(values_at_best, float(of_trial[keep]))
+
+    def _update_leader(self, objective_number: int, block: Block) -> None:
+        sign = self._objectives[objective_number].sign
+        values = block.values[objective_number]
+        best = first_best(sign * values, block.points)
+        value = float(values[best])
+        point = int(block.points[best])
+        leader = self.leaders[objective_number]
+        if leader is None or (sign * value, -point) > (sign * leader.value, -leader.point):
+            trial, keep = divmod(best, self.points_per_trial)
+            params = block.trials[trial].model_copy(update=self._space.keep_points[keep])
+            self.leaders[objective_number] = Leader(value, point, params)

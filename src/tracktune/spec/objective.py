@@ -15,9 +15,13 @@ from tracktune.spec.section import Names, Section
 
 
 class Objective(Section):
+    """A metric, and how it is combined over the sequences."""
+
     metric: str
     over: Literal["pooled", "mean"] = "pooled"
+    """`pooled` sums the counts, as benchmarks do. `mean` averages the sequences that have truth."""
     exclude: Names = ()
+    """Sequences that it leaves out."""
     name: str | None = None
 
     @model_validator(mode="before")
@@ -34,11 +38,15 @@ class Objective(Section):
 
     @property
     def title(self) -> str:
-        without = f" without {listing(self.exclude, 3)}" if self.exclude else ""
-        return self.name or f"{'mean ' if self.over == 'mean' else ''}{self.metric}{without}"
+        """What tables and `--objective` call it."""
+        if self.name:
+            return self.name
+        title = f"mean {self.metric}" if self.over == "mean" else self.metric
+        return f"{title} without {listing(self.exclude, 3)}" if self.exclude else title
 
     @property
     def depth(self) -> Depth:
+        """How much must be counted for it."""
         return METRICS[self.metric].depth
 
     @property
@@ -47,28 +55,36 @@ class Objective(Section):
         return -1 if METRICS[self.metric].lower_is_better else 1
 
     def check(self, rules: Rules) -> None:
+        """Refuse a metric that these rules do not define."""
         if self.metric not in metric_names(rules):
             raise InputError(
                 f"The {rules.name} rules have no {self.metric}. Choose from: {listing(metric_names(rules), 40)}."
             )
 
     def includes(self, sequences: Iterable[tuple[str, str]]) -> BoolArray:
-        """For sequences given by name and title."""
+        """Which of these sequences, given by name and title, it does not exclude."""
         return np.array([not set(names) & set(self.exclude) for names in sequences])
 
-    def parts(self, counts: FloatArray, included: BoolArray) -> FloatArray:
-        """From (count, ..., sequence, threshold), each sequence's additive share of the objective, in that layout."""
+    def shares(self, counts: FloatArray, included: BoolArray) -> FloatArray:
+        """Each included sequence's share of the objective. Shares add up, so any set of sequences can be scored.
+
+        Both `counts` and the result are (count, ..., sequence, threshold). The shares of a pooled objective are
+        the counts themselves. Those of a mean are the sequence's value and its weight, which is 1 if it has truth.
+        """
         counts = counts[: self.depth] if included.all() else counts[: self.depth, ..., included, :]
         if self.over == "pooled":
             return counts
         has_truth = truth_boxes(counts)[..., 0] > 0
-        return np.stack([METRICS[self.metric](counts) * has_truth, has_truth])[..., None]
+        value = METRICS[self.metric](counts) * has_truth
+        return np.stack([value, has_truth])[..., np.newaxis]
 
     def value(self, total: FloatArray) -> FloatArray:
-        """From parts that were summed over sequences."""
+        """The objective, from shares that were summed over sequences."""
         if self.over == "pooled":
             return METRICS[self.metric](total)
-        return np.asarray(total[0, ..., 0] / np.maximum(total[1, ..., 0], 1.0))
+        values, weights = total[..., 0]
+        return np.asarray(values / np.maximum(weights, 1.0))
 
     def of(self, counts: FloatArray, included: BoolArray) -> FloatArray:
-        return self.value(sum_over_sequences(self.parts(counts, included)))
+        """The objective, from (count, ..., sequence, threshold)."""
+        return self.value(sum_over_sequences(self.shares(counts, included)))

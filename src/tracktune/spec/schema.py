@@ -1,24 +1,27 @@
-"""The search spec, as the user writes it."""
+"""The search spec, as the user writes it. docs/spec.md describes every key."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError
 from tracktune.datasets.dataset import Data
 from tracktune.metrics.counts import Depth
 from tracktune.pipeline.documents import read_mapping
 from tracktune.spec.objective import Objective
 from tracktune.spec.section import Names, Section, as_list
-from tracktune.trackers.params import plain_cause
 
-Model = TypeVar("Model", bound=Section)
 Title = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 LEAVE_ONE_OUT = "leave-one-out"
+MAX_TRIALS = 100_000
+DEFAULT_TRIALS = 200
 
 
 class DatasetSpec(Section):
+    """Which data to search on. `tracktune.Data` says what each key means."""
+
     path: str | None = None
     format: str | None = None
     detectors: Names = ()
@@ -33,20 +36,25 @@ class DatasetSpec(Section):
         return {"path": value} if isinstance(value, str) else value
 
     def relative_to(self, folder: Path) -> Self:
-        paths = {key: getattr(self, key) for key in ("path", "frames")}
-        found = {key: str((folder / Path(path).expanduser()).resolve()) for key, path in paths.items() if path}
-        return self.model_copy(update=found)
+        """With its paths, which start at `folder`, made absolute."""
+        paths = {"path": self.path, "frames": self.frames}
+        absolute = {key: str((folder / Path(path).expanduser()).resolve()) for key, path in paths.items() if path}
+        return self.model_copy(update=absolute)
 
     def data(self) -> Data:
+        """The same choice as the rest of tracktune takes it."""
         if self.path is None:
             raise InputError("The spec names no data. Give dataset.path in it, or --data.")
         return Data(**self.model_dump())
 
 
 class TrackerSpec(Section):
+    """One of the trackers to search."""
+
     tracker: str
     label: Title | None = None
     space: dict[str, Any] | None = None
+    """None is the tracker's default space."""
     references: Annotated[tuple[str | dict[str, Any], ...], BeforeValidator(as_list)] = ()
     timeout: float | None = Field(default=None, gt=0, le=1e6)
 
@@ -57,12 +65,27 @@ class TrackerSpec(Section):
 
     @property
     def title(self) -> str:
+        """Its label, or else the name of the tracker or of the plug-in's class."""
         return self.label or self.tracker.rpartition(":")[2]
 
 
+class Published(Section):
+    """Where a reference setting was published, and with what scores."""
+
+    name: str = "reference"
+    detector: str | None = None
+    """If given, the reference is shown for this detector only."""
+    objective: str | None = None
+    """If given, it is shown for this objective only."""
+    source: str = ""
+    metrics: dict[str, int | float] = Field(default_factory=dict)
+
+
 class SamplerSpec(Section):
+    """How trials are proposed, and how many."""
+
     name: Literal["grid", "tpe", "random"] = "tpe"
-    trials: int | None = Field(default=None, ge=1, le=100_000)
+    trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
     seconds: float | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0, lt=2**32)
     batch: int = Field(default=4, ge=1, le=10_000)
@@ -74,16 +97,24 @@ class SamplerSpec(Section):
 
     @model_validator(mode="after")
     def _grid_has_no_budget(self) -> Self:
-        if self.name == "grid" and (self.trials or self.seconds):
+        if self.is_grid and (self.trials or self.seconds):
             raise ValueError("a grid runs every point and takes no budget. Use the tpe or random sampler")
         return self
 
     @property
+    def is_grid(self) -> bool:
+        """Whether every point is run, in order."""
+        return self.name == "grid"
+
+    @property
     def budget(self) -> int:
-        return self.trials or (100_000 if self.seconds else 200)
+        """The most trials that a sampler may propose."""
+        return self.trials or (MAX_TRIALS if self.seconds else DEFAULT_TRIALS)
 
 
 class Spec(Section):
+    """A whole search."""
+
     name: Title
     dataset: DatasetSpec = DatasetSpec()
     trackers: Annotated[tuple[TrackerSpec, ...], BeforeValidator(as_list), Field(min_length=1)]
@@ -95,72 +126,50 @@ class Spec(Section):
     timeout: float = Field(default=1800.0, gt=0, le=1e6)
     log_top: int = Field(default=20, ge=0, le=1000)
 
+    @field_validator("folds", mode="wrap")
+    @classmethod
+    def _one_message_for_both_forms(cls, value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f"it must be a number from 2, or {LEAVE_ONE_OUT}") from None
+
     @model_validator(mode="after")
     def _titles_differ(self) -> Self:
-        for items, key in ((self.trackers, "label"), (self.objectives, "name")):
-            titles = [item.title for item in items]
-            for title in (title for title in titles if titles.count(title) > 1):
-                raise ValueError(f"two entries are called {title}. Give each its own {key}")
+        _refuse_repeats([tracker.title for tracker in self.trackers], key="label")
+        _refuse_repeats([objective.title for objective in self.objectives], key="name")
         return self
 
     @property
     def depth(self) -> Depth:
-        wanted = [Depth[name.upper()] for name in self.metrics] + [objective.depth for objective in self.objectives]
-        return max(wanted, default=Depth.CLEAR)
+        """How much is counted at every point."""
+        asked_for = [Depth[name.upper()] for name in self.metrics]
+        needed = [objective.depth for objective in self.objectives]
+        return max(asked_for + needed, default=Depth.CLEAR)
 
     def written(self) -> dict[str, Any]:
+        """As a file has it: only the keys that were given."""
         return self.model_dump(mode="json", exclude_unset=True)
 
+    def with_data(self, options: Mapping[str, object]) -> Self:
+        """With a caller's choice of data in the place of its own. Options that are None or empty change nothing."""
+        given = {
+            key: str(value) if isinstance(value, Path) else value
+            for key, value in options.items()
+            if value not in (None, (), [])
+        }
+        chosen = DatasetSpec.checked(given, "The data options").relative_to(Path())
+        dataset = self.dataset.model_copy(update={key: getattr(chosen, key) for key in given})
+        return self.model_copy(update={"dataset": dataset})
 
-SECTIONS: dict[object, type[Section]] = {
-    "dataset": DatasetSpec,
-    "trackers": TrackerSpec,
-    "objectives": Objective,
-    "sampler": SamplerSpec,
-}
 
-
-def checked(model: type[Model], document: Any, place: object) -> Model:
-    try:
-        return model.model_validate(document)
-    except ValidationError as error:
-        # A misspelt key also shows up as a missing one, and is the better thing to report.
-        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    path = problem["loc"][:1] if problem["loc"][:1] == ("folds",) else problem["loc"]
-    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
-    if problem["type"] == "extra_forbidden":
-        section = SECTIONS.get(path[0], model) if len(path) > 1 else model
-        raise InputError(f"{place}: {where} is not a known key. {suggest(str(path[-1]), section.model_fields)}")
-    if problem["type"] in ("missing", "too_short"):
-        raise InputError(f"{place}: {where} is missing or empty.")
-    cause = f"it must be a number from 2, or {LEAVE_ONE_OUT}" if where == "folds" else plain_cause(problem["msg"])
-    given = "" if isinstance(problem["input"], dict | list) else f" is {problem['input']!r}"
-    raise InputError(f"{place}: {f'{where}{given}: ' if where else ''}{cause}{'' if cause[-1] in '.?' else '.'}")
+def _refuse_repeats(titles: list[str], key: str) -> None:
+    for title in titles:
+        if titles.count(title) > 1:
+            raise ValueError(f"two entries are called {title}. Give each its own {key}")
 
 
 def load_spec(path: Path) -> Spec:
-    """The spec, with the paths of its data made absolute."""
-    spec = checked(Spec, {"name": path.stem, **read_mapping(path, "name: my-search")}, path)
+    """The spec in a file, with the paths of its data made absolute."""
+    spec = Spec.checked({"name": path.stem, **read_mapping(path, "name: my-search")}, path)
     return spec.model_copy(update={"dataset": spec.dataset.relative_to(path.parent)})
-
-
-def effective_spec(path: Path, overrides: dict[str, Any]) -> Spec:
-    """The spec, with the command line's choice of data in the place of its own."""
-    spec = load_spec(path)
-    given = {
-        key: str(value) if isinstance(value, Path) else value
-        for key, value in overrides.items()
-        if value not in (None, (), [])
-    }
-    chosen = checked(DatasetSpec, given, "The data options").relative_to(Path())
-    return spec.model_copy(
-        update={"dataset": spec.dataset.model_copy(update={key: getattr(chosen, key) for key in given})}
-    )
-
-
-class Published(Section):
-    name: str = "reference"
-    detector: str | None = None
-    objective: str | None = None
-    source: str = ""
-    metrics: dict[str, int | float] = Field(default_factory=dict)

@@ -1,28 +1,5 @@
-"""Everything that talks to Ray. Ray reads its settings on import, so these modules import it late."""
+"""Everything that talks to Ray.
 
-import socket
-from urllib.parse import urlsplit
-
-from tracktune.core.errors import InputError
-
-QUIET_RAY = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    # A head sends one last report even with usage statistics off.
-    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-    # Under `uv run`, Ray would otherwise copy the project and build a new environment for its workers.
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-}
-TOKEN_HINT = "Set RAY_AUTH_TOKEN to the cluster's token."
-CONNECT_SECONDS = 3.0
-
-
-def require_listener(address: str, hint: str) -> None:
-    """Ray's own clients retry a wrong address for minutes."""
-    try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
-        if not (parts.hostname and port):
-            raise ValueError("it needs a host and a port")
-        socket.create_connection((parts.hostname, port), CONNECT_SECONDS).close()
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Ray cluster answers at {address}: {error}. {hint}") from None
+Importing Ray is slow, and it reads its settings then. So these modules import it where it is first used, after
+setting them.
+"""

@@ -18,7 +18,7 @@ import psutil
 
 from tracktune.core.environment import environment
 from tracktune.core.errors import InputError
-from tracktune.execution.ray import QUIET_RAY, TOKEN_HINT, require_listener
+from tracktune.execution.ray.settings import QUIET_RAY, TOKEN_HINT, require_listener
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 OBJECT_STORE_SHARE = 0.15
@@ -27,6 +27,7 @@ LONGEST_TEMPORARY_PATH = 20
 
 
 def already_connected() -> bool:
+    """Whether the calling program has a Ray of its own, which is then the one to use."""
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
@@ -38,7 +39,7 @@ def _token() -> str:
 
 @contextmanager
 def local_ray(workers: int) -> Iterator[None]:
-    """It listens on loopback only, contacts nothing, and leaves no process or file behind."""
+    """A Ray for the length of the block. It listens on loopback only, contacts nothing, and leaves nothing behind."""
     parent = None if len(tempfile.gettempdir()) <= LONGEST_TEMPORARY_PATH else "/tmp"
     settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _token()}
     with (
@@ -60,6 +61,7 @@ def local_ray(workers: int) -> Iterator[None]:
 
 @contextmanager
 def remote_ray(address: str) -> Iterator[None]:
+    """A connection to a running cluster for the length of the block. `address` is HOST:PORT or auto."""
     if address.startswith("http"):
         raise InputError(f"{address} is a Jobs address, which is for `submit`. --ray-address takes HOST:6379 or auto.")
     if address != "auto":
@@ -98,7 +100,8 @@ def _ending_processes_under(folder: str) -> Iterator[None]:
         yield
     finally:
         # Only this Ray's processes have this home. Once their parent is gone, nothing else ties them to us.
-        ours = [each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get("HOME") == folder]
+        processes = psutil.process_iter(["environ"])
+        ours = [process for process in processes if (process.info["environ"] or {}).get("HOME") == folder]
         for process in ours:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()

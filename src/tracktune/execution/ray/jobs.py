@@ -1,10 +1,7 @@
-"""`submit` and `jobs`: a search as a job on a cluster, through Ray's Jobs API."""
+"""tracktune's jobs on a cluster, through Ray's Jobs API."""
 
-import json
 import logging
-import os
 import secrets
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,38 +9,43 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tracktune.core.content import release
 from tracktune.core.environment import environment
-from tracktune.core.errors import InputError, TracktuneError, suggest
-from tracktune.core.files import write_text
-from tracktune.execution.ray import QUIET_RAY, TOKEN_HINT, require_listener
+from tracktune.core.errors import InputError, suggest
+from tracktune.execution.ray.settings import QUIET_RAY, TOKEN_HINT, require_listener
 
-log = logging.getLogger(__name__)
-
-ORDER, SPEC = "order.json", "spec.yaml"
-STARTED, REFUSED = "Started. MLflow: ", "Refused: "
-"""How the job's log tells `submit` what came of its checks."""
 POLL_SECONDS = 0.3
+UNFINISHED = ("PENDING", "RUNNING")
+METADATA_KEY = "tracktune"
+"""It marks a job as ours, and holds the name of its search."""
 ADDRESS_HINT = "Give the address of its Jobs API, such as http://127.0.0.1:8265."
 
 
 @dataclass(frozen=True)
-class Submitted:
-    job: str
-    link: str
-
-
-@dataclass(frozen=True)
 class JobState:
+    """A search that was submitted to a cluster."""
+
     job: str
+    """Its id."""
     search: str
+    """The name of its search."""
     status: str
+    """PENDING, RUNNING, SUCCEEDED, FAILED or STOPPED."""
     started: float | None
+    """In seconds since 1970."""
 
 
-class Cluster:
+class JobsClient:
+    """Starts, lists, follows and stops jobs."""
+
     def __init__(self, address: str) -> None:
-        """`address` is that of Ray's Jobs API. The token comes from RAY_AUTH_TOKEN or ~/.ray/auth_token."""
+        """Connect to a cluster. The token comes from RAY_AUTH_TOKEN or ~/.ray/auth_token.
+
+        Args:
+            address: That of Ray's Jobs API, such as http://127.0.0.1:8265.
+
+        Raises:
+            InputError: Nothing answers there as that API does, or it refuses the token.
+        """
         self.address = (address if "://" in address else f"http://{address}").rstrip("/")
         if not self.address.startswith("http"):
             raise InputError(f"{address} is not an HTTP address. {ADDRESS_HINT}")
@@ -52,11 +54,96 @@ class Cluster:
         with environment(**QUIET_RAY, RAY_ADDRESS=self.address, RAY_API_SERVER_ADDRESS=self.address):
             from ray.job_submission import JobSubmissionClient
 
-            logging.getLogger("ray").setLevel(logging.WARNING)
-            for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
+            for name in ("ray", "ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
                 logging.getLogger(name).setLevel(logging.WARNING)
             with self._explained():
                 self._client: Any = JobSubmissionClient(self.address)
+
+    def jobs(self) -> list[JobState]:
+        """List tracktune's jobs, oldest first."""
+        with self._explained():
+            ours = [job for job in self._client.list_jobs() if METADATA_KEY in (job.metadata or {})]
+        return [
+            JobState(
+                job=job.submission_id,
+                search=job.metadata[METADATA_KEY],
+                status=job.status.value,
+                started=(job.start_time or 0) / 1000,
+            )
+            for job in sorted(ours, key=lambda job: job.start_time or 0)
+        ]
+
+    def status(self, job: str) -> str:
+        """Ask how a job is doing.
+
+        Args:
+            job: Its id.
+
+        Returns:
+            PENDING, RUNNING, SUCCEEDED, FAILED or STOPPED.
+        """
+        with self._explained():
+            return str(self._client.get_job_status(job).value)
+
+    def logs(self, job: str, follow: bool = False) -> Iterator[str]:
+        """Read a job's log.
+
+        Args:
+            job: Its id.
+            follow: Whether to go on until the job ends.
+
+        Yields:
+            Each line.
+        """
+        self._require(job)
+        shown = 0
+        while True:
+            is_last_look = not follow or self.status(job) not in UNFINISHED
+            with self._explained():
+                *lines, unfinished_line = self._client.get_job_logs(job).split("\n")
+            if is_last_look and unfinished_line:
+                lines.append(unfinished_line)
+            yield from lines[shown:]
+            shown = len(lines)
+            if is_last_look:
+                return
+            time.sleep(POLL_SECONDS)
+
+    def stop(self, job: str) -> str:
+        """Stop a job, and wait until it has ended. Submitting the same search again resumes it.
+
+        Args:
+            job: Its id.
+
+        Returns:
+            Its final status.
+        """
+        self._require(job)
+        with self._explained():
+            self._client.stop_job(job)
+        while (status := self.status(job)) in UNFINISHED:
+            time.sleep(POLL_SECONDS)
+        return status
+
+    def _start(self, command: str, folder: Path, search: str) -> str:
+        """Run a command on the head, in a copy of a folder. Returns the job's id."""
+        with self._explained():
+            job: str = self._client.submit_job(
+                entrypoint=command,
+                submission_id=f"tracktune-{secrets.token_hex(4)}",
+                runtime_env={"working_dir": str(folder)},
+                metadata={METADATA_KEY: search},
+            )
+        return job
+
+    def _last_words(self, job: str) -> list[str]:
+        """The end of a job's log, or else what Ray says of it."""
+        return list(self.logs(job))[-5:] or [str(self._client.get_job_info(job).message)]
+
+    def _require(self, job: str) -> None:
+        known = [state.job for state in self.jobs()]
+        if job not in known:
+            raise InputError(f"{self.address} has no tracktune job {job}. {suggest(job, known) if known else ''}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -71,90 +158,3 @@ class Cluster:
         except (OSError, RuntimeError, KeyError) as error:
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"{self.address} does not answer as Ray's Jobs API ({cause}). {ADDRESS_HINT}") from None
-
-    def submit(
-        self,
-        spec: Path | str,
-        *,
-        labels: tuple[str, ...] = (),
-        skip_missing: bool = False,
-        store: Path | str | None = None,
-        tracking_uri: str | None = None,
-        workers: int | None = None,
-        **dataset: Any,
-    ) -> Submitted:
-        """Returns once the job has found its data, store and tracking server. Paths are as the cluster sees them."""
-        with tempfile.TemporaryDirectory(prefix="tracktune-") as folder:
-            from tracktune.api.jobs import _pack
-
-            name = _pack(Path(spec), labels, dataset, Path(folder))
-            order = {
-                "release": release(),
-                "skip_missing": skip_missing,
-                "workers": workers,
-                "options": {
-                    "TRACKTUNE_STORE": store and str(Path(store).absolute()),
-                    "MLFLOW_TRACKING_URI": tracking_uri,
-                },
-                "fallbacks": {key: os.environ.get(key) for key in ("TRACKTUNE_STORE", "MLFLOW_TRACKING_URI")},
-            }
-            write_text(Path(folder, ORDER), json.dumps(order))
-            with self._explained():
-                job = self._client.submit_job(
-                    entrypoint="python -m tracktune.cli.job",
-                    submission_id=f"tracktune-{secrets.token_hex(4)}",
-                    runtime_env={"working_dir": folder},
-                    metadata={"tracktune": name},
-                )
-        log.info("Sent job %s; it is checking its data.", job)
-        for line in self.logs(job, follow=True):
-            if line.startswith(STARTED):
-                return Submitted(job, line.removeprefix(STARTED))
-            if line.startswith(REFUSED):
-                raise InputError(f"On the cluster: {line.removeprefix(REFUSED)}")
-            if "No module named" in line and "tracktune" in line:
-                raise InputError(f"The cluster does not have this tracktune, {release()}. Install it on every node.")
-        ending = list(self.logs(job))[-5:] or [str(self._client.get_job_info(job).message)]
-        raise TracktuneError(f"Job {job} ended before its search began:\n" + "\n".join(ending))
-
-    def jobs(self) -> list[JobState]:
-        """tracktune's jobs, oldest first."""
-        with self._explained():
-            ours = [each for each in self._client.list_jobs() if "tracktune" in (each.metadata or {})]
-        return [
-            JobState(each.submission_id, each.metadata["tracktune"], each.status.value, (each.start_time or 0) / 1000)
-            for each in sorted(ours, key=lambda each: each.start_time or 0)
-        ]
-
-    def status(self, job: str) -> str:
-        """PENDING, RUNNING, SUCCEEDED, FAILED or STOPPED."""
-        with self._explained():
-            return str(self._client.get_job_status(job).value)
-
-    def logs(self, job: str, follow: bool = False) -> Iterator[str]:
-        """The lines of a job's log; with `follow`, until the job ends."""
-        self._require(job)
-        shown = 0
-        while True:
-            is_last = not follow or self.status(job) not in ("PENDING", "RUNNING")
-            with self._explained():
-                lines = self._client.get_job_logs(job).split("\n")
-            complete = lines if is_last and lines[-1] else lines[:-1]
-            yield from complete[shown:]
-            shown = len(complete)
-            if is_last:
-                return
-            time.sleep(POLL_SECONDS)
-
-    def stop(self, job: str) -> str:
-        """Returns the job's final status. Submitting the same search again resumes it."""
-        self._require(job)
-        with self._explained():
-            self._client.stop_job(job)
-        while (status := self.status(job)) in ("PENDING", "RUNNING"):
-            time.sleep(POLL_SECONDS)
-        return status
-
-    def _require(self, job: str) -> None:
-        if job not in (known := [each.job for each in self.jobs()]):
-            raise InputError(f"{self.address} has no tracktune job {job}. {suggest(job, known) if known else ''}")

@@ -1,0 +1,59 @@
+"""How many trials go in a batch. The sizes adapt to the machine; results never depend on them."""
+
+import math
+from collections import defaultdict
+
+from tracktune.execution.batch import Job
+from tracktune.execution.pool import Pool
+from tracktune.execution.sources import BatchSource
+from tracktune.execution.worker import Outcome
+from tracktune.execution.workload import Workload
+
+TASK_SECONDS = 0.5
+DRIVER_SECONDS_PER_TASK = 0.005
+"""On a large cluster tasks are made longer, so that the driver has this long for each."""
+GROWTH = 8
+"""A batch has at most this many times the trials of the largest one before it."""
+BATCH_VALUES = 6_000_000
+"""The most counts in one batch, at 8 bytes each."""
+OPEN_VALUES = 60_000_000
+"""The most counts in all batches that are not complete."""
+
+
+class BatchSizer:
+    """Learns what a trial of each workload costs, and sizes its batches by that."""
+
+    def __init__(self) -> None:
+        self._trial_seconds: dict[Workload, dict[int, float]] = defaultdict(dict)
+        """For each sequence of a workload, from its latest task."""
+        self._largest: dict[Workload, int] = defaultdict(int)
+
+    def note_batch(self, workload: Workload, trials: int) -> None:
+        """Learn that a batch of this size was made."""
+        self._largest[workload] = max(self._largest[workload], trials)
+
+    def note_outcome(self, job: Job, outcome: Outcome) -> None:
+        """Learn how long a job took."""
+        self._trial_seconds[job.batch.workload][job.sequence_number] = outcome.seconds / len(job.trials)
+
+    def seconds_left(self, source: BatchSource) -> float:
+        """How long one worker would take for the rest of a source's trials, as far as that is known."""
+        return source.trials_left * sum(self._trial_seconds[source.workload].values())
+
+    def size(self, source: BatchSource, pool: Pool, has_open_batch: bool) -> int:
+        """The trials for a source's next batch. `has_open_batch` is whether its workload is being run already."""
+        workload = source.workload
+        values_per_trial = source.points_per_trial * source.depth * workload.rules.threshold_count
+        most = min(BATCH_VALUES // len(workload.sequences), OPEN_VALUES // pool.capacity) // values_per_trial
+        if workload.tracker.load().links_together:
+            return max(1, most)
+        size: float = GROWTH * self._largest[workload]
+        if slowest := max(self._trial_seconds[workload].values(), default=0.0):
+            task_seconds = max(TASK_SECONDS, pool.workers * DRIVER_SECONDS_PER_TASK)
+            size = min(size, task_seconds / slowest)
+        elif has_open_batch:
+            size = 1  # nothing is known yet about the cost of a trial
+        if pool.workers > 1:
+            # Batches shrink towards the end, so that all workers finish together.
+            size = min(size, math.ceil(source.trials_left * math.sqrt(len(workload.sequences)) / (2 * pool.workers)))
+        return max(1, min(int(size), most))
