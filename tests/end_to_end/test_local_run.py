@@ -114,6 +114,15 @@ def test_ctrl_c_in_mid_search_leaves_no_process(search_words, diary):
         interrupt(search)
 
 
+def test_ctrl_c_while_mlflow_is_imported_prints_the_best_so_far(search_words, diary):
+    """A search imports MLflow once it has run for some seconds, to log its progress."""
+    half_imported = Breakpoint("import", "'mlflow.tracking")
+    with Started(*STEERED, *half_imported.options, *diary.clock_options, *search_words, "--workers", 0) as search:
+        search.wait_for(half_imported.is_reached)
+        assert len(diary.runs()) < TRIALS
+        assert "Best so far:\n  Cells on default: MOTA" in interrupt(search)
+
+
 def test_a_terminal_shows_rate_time_left_and_best_so_far(search_words, diary, terminal):
     device, display = terminal
     command = (*STEERED, *diary.clock_options, *search_words, "--workers", 0)

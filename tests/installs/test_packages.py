@@ -56,6 +56,6 @@ def test_an_upgrade_never_runs_stale_compiled_code(venv, installed, streets):
     words = ("eval", streets, "--config", scenes.write_config(), "--json")
     assert json.loads(installed(*words))["metrics"]["IDF1"] > 0
     (source,) = venv.glob("lib/*/site-packages/tracktune/core/assignment.py")
-    assert "if gain > profit:" in source.read_text(), "choose another edit that stops every match"
-    source.write_text(source.read_text().replace("if gain > profit:", "if gain > 1e300:"))
+    assert "if profit > best_profit:" in source.read_text(), "choose another edit that stops every match"
+    source.write_text(source.read_text().replace("if profit > best_profit:", "if profit > 1e300:"))
     assert json.loads(installed(*words))["metrics"]["IDF1"] == 0
