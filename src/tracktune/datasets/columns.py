@@ -120,8 +120,3 @@ def refuse_repeated_ids(rows: Rows, wanted: BoolArray, place: Callable[[int], st
         f"{place(row)}: id {rows.identity[row]} appears twice in frame {rows.frame[row]}. "
         "Each object may have one box per frame."
     )
-
-
-def frame_order(rows: Rows, wanted: BoolArray) -> AnyArray:
-    """The wanted rows by frame, and within a frame in file order."""
-    return rows.frame_order(wanted)

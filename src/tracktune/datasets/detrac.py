@@ -74,7 +74,7 @@ class Detrac(Mot15):
         edges = round_half_away(np.hstack([region_boxes[:, :2], region_boxes[:, :2] + region_boxes[:, 2:]]))
         regions = IgnoredRegions(edges, frame=None, size=IMAGE_SIZE, raise_to_one=False)
         wanted = _between_visible_ends(rows, visible=~regions.cover(rows))
-        rows = rows[columns.frame_order(rows, wanted)]
+        rows = rows[rows.frame_order(wanted)]
         return Truth(
             rows, scored=np.ones(len(rows), np.bool_), distractor=np.zeros(len(rows), np.bool_), regions=regions
         )

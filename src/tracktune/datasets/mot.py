@@ -87,21 +87,21 @@ class Mot17(Format):
         if passed_over.any() and scored.any() and not self.classes_were_chosen:
             others = listing(np.unique(rows.category[passed_over]))
             log.warning("%s: only class 1 is scored, not class %s. Choose classes with --class.", path, others)
-        order = columns.frame_order(rows, wanted)
+        order = rows.frame_order(wanted)
         return Truth(rows[order], scored=scored[order], distractor=distractor[order])
 
     def read_detections(self, path: Path) -> Rows:
         table = Table(path, DETECTIONS)
         rows = columns.box_rows(table, with_ids=False)
         wanted = columns.with_area(table, rows) & self._of_chosen_classes(table)
-        return rows[columns.frame_order(rows, wanted)]
+        return rows[rows.frame_order(wanted)]
 
     def read_results(self, path: Path) -> Rows:
         table = Table(path, RESULTS)
         rows = columns.box_rows(table)
         wanted = columns.confirmed(table, rows) & columns.with_area(table, rows) & self._of_chosen_classes(table)
         columns.refuse_repeated_ids(rows, wanted, table.place)
-        return rows[columns.frame_order(rows, wanted)]
+        return rows[rows.frame_order(wanted)]
 
     def _of_chosen_classes(self, table: Table) -> BoolArray:
         """Most detectors write no class, or one class in a numbering of their own; then every row counts."""

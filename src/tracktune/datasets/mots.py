@@ -62,7 +62,7 @@ class Mots(Format):
             mask=mask,
         )
         wanted = columns.with_area(table, rows) & np.isin(rows.category, self.classes)
-        return rows[columns.frame_order(rows, wanted)]
+        return rows[rows.frame_order(wanted)]
 
     def read_results(self, path: Path) -> Rows:
         rows = _read_tracks(path, is_truth=False)
@@ -119,7 +119,7 @@ def _read_tracks(path: Path, is_truth: bool) -> Rows:
     )
     wanted = np.ones(len(rows), np.bool_) if is_truth else columns.confirmed(table, rows)
     columns.refuse_repeated_ids(rows, wanted & (rows.category != IGNORE_CLASS), table.place)
-    sorted_rows = rows[columns.frame_order(rows, wanted)]
+    sorted_rows = rows[rows.frame_order(wanted)]
     overlapping = masks.overlapping_frames(sorted_rows)
     if overlapping:
         frame = overlapping[0]

@@ -50,7 +50,7 @@ class VisDrone(Format):
         table, rows, wanted = _read(path)
         columns.refuse_detections(table, rows, "truth")
         columns.refuse_repeated_ids(rows, wanted & np.isin(rows.category, self.classes), table.place, per_class=True)
-        rows = rows[columns.frame_order(rows, wanted)]
+        rows = rows[rows.frame_order(wanted)]
         regions = _regions(rows, source)
         outside = ~regions.cover(rows) if regions else np.ones(len(rows), np.bool_)
         if self.regions_come_from_cleaned_truth:
@@ -71,13 +71,13 @@ class VisDrone(Format):
         table, rows, wanted = _read(path)
         wanted &= columns.with_area(table, rows) & np.isin(rows.category, self.classes)
         rows = replace(rows, identity=np.full(len(rows), NONE))
-        return rows[columns.frame_order(rows, wanted)]
+        return rows[rows.frame_order(wanted)]
 
     def read_results(self, path: Path) -> Rows:
         table, rows, wanted = _read(path)
         wanted &= columns.confirmed(table, rows) & np.isin(rows.category, self.classes)
         columns.refuse_repeated_ids(rows, wanted, table.place, per_class=True)
-        return rows[columns.frame_order(rows, wanted)]
+        return rows[rows.frame_order(wanted)]
 
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
         unused = np.full(len(rows), NONE)

@@ -78,7 +78,7 @@ def _accuracy(credit: int) -> Formula:
         truth = truth_boxes(counts)
         earned = counts[credit] - counts[FP] - counts[IDSW]
         # TrackEval gives 0 for a sequence without truth.
-        return _percent(earned * (truth > 0), truth)
+        return _percent(np.where(truth > 0, earned, 0.0), truth)
 
     return formula
 

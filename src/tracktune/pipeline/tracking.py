@@ -17,7 +17,7 @@ from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
-from tracktune.datasets.columns import BOX_COLUMNS, MAX_FRAME, frame_order
+from tracktune.datasets.columns import BOX_COLUMNS, MAX_FRAME
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.datasets.format import DEFAULT_DETECTOR, Source
 from tracktune.pipeline.config import Config, ConfigLike, load_config
@@ -227,7 +227,7 @@ def _rows_of(detections: Columns) -> Rows:
         category=None if category is None else ints(category),
     )
     has_area = (columns["width"] > 0) & (columns["height"] > 0)
-    return rows[frame_order(rows, has_area)]
+    return rows[rows.frame_order(has_area)]
 
 
 def _refuse_to_overwrite_data(dataset: Dataset, output: Path) -> None:
