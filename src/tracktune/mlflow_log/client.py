@@ -14,15 +14,9 @@ from tracktune.core.errors import TracktuneError
 from tracktune.mlflow_log.database import artifacts_uri, database_uri, prepare_database
 from tracktune.mlflow_log.library import MlflowException, Run, mlflow
 from tracktune.mlflow_log.settings import mlflow_settings
+from tracktune.mlflow_log.tags import FINISHED_TAG, KIND_TAG, SEARCH_TAG
 from tracktune.results.search_result import RECORD, REPORT, SPEC, STUDY, SearchResult
 from tracktune.results.store import Store
-
-KIND_TAG = "tracktune.kind"
-"""What a run stands for: a search, a study or a point."""
-SEARCH_TAG = "tracktune.search"
-"""The identity of the search that a run belongs to."""
-FINISHED_TAG = "tracktune.finished"
-"""When a search finished. Only a search whose files are all logged has it."""
 
 
 class Unreachable(TracktuneError):

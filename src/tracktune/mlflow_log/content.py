@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tracktune.exporters.native import config_document
-from tracktune.mlflow_log.client import FINISHED_TAG
+from tracktune.mlflow_log.tags import FINISHED_TAG
 from tracktune.reports.cells import settings_text
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import REPORT, SearchResult

@@ -3,12 +3,14 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL
 
+from tracktune.core.errors import TracktuneError
 from tracktune.core.files import replacing, user_cache, write_text
 from tracktune.mlflow_log.library import mlflow
 from tracktune.results.store import Store
@@ -19,6 +21,27 @@ PATH_COLUMNS = (
     ("logged_models", "artifact_location"),
     ("model_versions", "storage_location"),
 )
+
+
+def database_file(store: Store) -> Path:
+    """It exists once something was logged without a tracking server."""
+    return store.folder / "mlflow.db"
+
+
+def artifacts_folder(store: Store) -> Path:
+    """It has a folder for each run that has files, named by the run's id."""
+    return store.folder / "artifacts"
+
+
+@contextmanager
+def editing(store: Store) -> Iterator[sqlite3.Connection]:
+    """One transaction on the store's database, for what MLflow's client cannot do."""
+    database = database_file(store)
+    try:
+        with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+            yield connection
+    except sqlite3.Error as error:
+        raise TracktuneError(f"{database}: {error}.") from error
 
 
 def database_uri(store: Store) -> str:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from tracktune.core.content import digest
-from tracktune.mlflow_log.client import KIND_TAG, SEARCH_TAG, MlflowLog
+from tracktune.mlflow_log.client import MlflowLog
 from tracktune.mlflow_log.content import RunContent, point_contents, search_content, study_content
 from tracktune.mlflow_log.library import Metric, Param, RunTag
 from tracktune.mlflow_log.links import save_view
+from tracktune.mlflow_log.tags import KIND_TAG, SEARCH_TAG
 from tracktune.pipeline.documents import to_yaml
 from tracktune.results.progress import Progress
 from tracktune.results.search_result import SearchResult

@@ -1,0 +1,10 @@
+"""The tags by which tracktune finds its experiments and runs again."""
+
+NAME_TAG = "tracktune.name"
+"""Of an experiment: the digest of its searches' name, which its own name may differ from."""
+KIND_TAG = "tracktune.kind"
+"""What a run stands for: a search, a study or a point."""
+SEARCH_TAG = "tracktune.search"
+"""The identity of the search that a run belongs to."""
+FINISHED_TAG = "tracktune.finished"
+"""When a search finished. Only a search whose files are all logged has it."""
