@@ -19,10 +19,10 @@ from .pipeline.config import Config as Config
 from .pipeline.evaluation import Evaluation as Evaluation
 from .pipeline.evaluation import evaluate as evaluate
 from .pipeline.events import Switch as Switch
+from .pipeline.in_memory import track_detections as track_detections
 from .pipeline.second_opinion import SecondOpinion as SecondOpinion
 from .pipeline.tracking import Tracked as Tracked
 from .pipeline.tracking import track as track
-from .pipeline.tracking import track_detections as track_detections
 from .results.progress import BestSoFar as BestSoFar
 from .results.progress import Progress as Progress
 from .results.record import CurvePoint as CurvePoint
@@ -54,4 +54,4 @@ from .trackers.plugins.interface import Plugin as Plugin
 from .trackers.plugins.interface import VideoInfo as VideoInfo
 
 __version__: str
-from .pipeline.tracking import Columns as Columns
+from .pipeline.in_memory import Columns as Columns

@@ -7,7 +7,8 @@ from typing import Any
 
 from tracktune.api.lookup import choose_objective, choose_studies, open_search
 from tracktune.core.errors import InputError, TracktuneError, listing
-from tracktune.exporters.native import write_config
+from tracktune.core.outputs import check_output
+from tracktune.exporters.native import is_exported_config, write_config
 from tracktune.pipeline.config import load_config
 from tracktune.pipeline.runner import Runner
 from tracktune.results.record import StudyRecord, Winner
@@ -41,6 +42,7 @@ def export(
     label: str | None = None,
     objective: str | None = None,
     register: str | None = None,
+    overwrite: bool = False,
     store: Path | str | None = None,
 ) -> Exported:
     """Write the best config of the latest search of a name, after scoring it again with py-motmetrics.
@@ -52,13 +54,15 @@ def export(
         label: The tracker whose winner to take. By default, the best one.
         objective: As for `report`. By default, the search's first.
         register: Also add the config to MLflow's model registry, under this name.
+        overwrite: Replace `output` even if it is not an earlier export.
         store: The store's folder. By default TRACKTUNE_STORE, or else ./tracktune-store.
 
     Returns:
         The file, its winner, and what came of the check.
 
     Raises:
-        InputError: There is no such search, or it has no such objective, detector or label.
+        InputError: There is no such search, or it has no such objective, detector or label, or `output` is
+            another kind of file.
         TracktuneError: The two evaluators disagree, or MLflow failed.
 
     Example:
@@ -66,6 +70,7 @@ def export(
         >>> tracktune.track(exported.path, "my-data", "results")
     """
     path = Path(output)
+    check_output(path, "a config that `export` wrote", is_exported_config, overwrite)
     opened = Store(store)
     with open_search(name, opened, with_tables=objective is not None) as result:
         studies = choose_studies(result, label, detector)

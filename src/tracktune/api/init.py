@@ -13,8 +13,9 @@ import yaml
 
 from tracktune.core.cache import Cache
 from tracktune.core.compiled import stopwatch
-from tracktune.core.errors import InputError, listing, printable
+from tracktune.core.errors import listing, printable
 from tracktune.core.files import write_text
+from tracktune.core.outputs import check_output
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.metrics.counts import Depth
@@ -63,8 +64,8 @@ def init_spec(data: Data | Path | str, output: Path | str, *, tracker: str = "io
     path = Path(output)
     dataset = Dataset(data)
     reference = find_tracker(tracker)
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Name another file, or replace it with --force.")
+    # Even a spec that `init` wrote is not replaced unasked, since it is there to be edited.
+    check_output(path, "empty", lambda _: False, overwrite)
     sequences = dataset.load()
     loaded = reference.load()
     ranges = loaded.starting_space(sequences)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import tracktune
-from tracktune.cli.options import Detector, Label, Objective, SearchName, Store
+from tracktune.cli.options import Detector, Force, Label, Objective, SearchName, Store
 from tracktune.cli.printing import note, only_our_output, say
 
 app = Typer()
@@ -20,12 +20,20 @@ def export(
     label: Label = None,
     objective: Objective = None,
     register: Annotated[str | None, Option(metavar="NAME", help="Also add it to MLflow's model registry.")] = None,
+    force: Force = False,
     store: Store = None,
 ) -> None:
     """Write the best config, checked against motmetrics."""
     with only_our_output():
         exported = tracktune.export(
-            name, output, detector=detector, label=label, objective=objective, register=register, store=store
+            name,
+            output,
+            detector=detector,
+            label=label,
+            objective=objective,
+            register=register,
+            overwrite=force,
+            store=store,
         )
     winner = exported.winner
     say(f"Wrote {exported.path}: {winner.label} on {winner.detector}, {winner.objective} {winner.value:.2f}.")

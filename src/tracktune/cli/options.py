@@ -21,6 +21,7 @@ Store = Annotated[
 ]
 HiddenStore = Annotated[Path | None, Option(hidden=True)]
 """For commands that use no store, so that a script can give `--store` to every command."""
+Force = Annotated[bool, Option("--force", help="Replace files that are not an earlier output of this command.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 
 DataOverride = Annotated[Path | None, Option("--data", metavar="DIR", help="Use this data, not the spec's.")]

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import tracktune
 from tracktune.api.options import DataOptions
-from tracktune.cli.options import HiddenStore, data_in, with_data_options
+from tracktune.cli.options import Force, HiddenStore, data_in, with_data_options
 from tracktune.cli.printing import say
 
 app = Typer(name="reid", no_args_is_help=True, help="The appearance model of tpm.")
@@ -27,6 +27,7 @@ def train(
     height: Annotated[int, Option(min=64, max=1024, help="Of the input, which is half as wide.")] = 256,
     crops: Annotated[int, Option(min=2, help="The most crops of one identity.")] = 40,
     seed: Annotated[int, Option(min=0)] = 0,
+    force: Force = False,
     store: HiddenStore = None,
 ) -> None:
     """Train ResNet50-IBN-a on the truth's crops, and export it for `embedder`."""
@@ -41,6 +42,7 @@ def train(
         height=height,
         crops_per_identity=crops,
         seed=seed,
+        overwrite=force,
     )
     say(f"Wrote {model.path}, trained on {model.identities} identities ({model.device}).")
     scores = f"rank-1 {model.rank_1:.1f}, mAP {model.mean_average_precision:.1f}"

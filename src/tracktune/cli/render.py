@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import tracktune
 from tracktune.api.options import DataOptions
-from tracktune.cli.options import DataFolder, HiddenStore, data_in, with_data_options
+from tracktune.cli.options import DataFolder, Force, HiddenStore, data_in, with_data_options
 from tracktune.cli.printing import note, say
 from tracktune.core import clock
 
@@ -23,6 +23,7 @@ def render(
     results: Annotated[Path, Argument(metavar="RESULTS")],
     dataset: DataOptions,
     output: Annotated[Path, Option("--output", "-o", metavar="VIDEO", help=".mp4, .avi or .webm")],
+    force: Force = False,
     store: HiddenStore = None,
 ) -> None:
     """A video of one sequence's results, with the errors marked."""
@@ -34,5 +35,5 @@ def render(
             last_note = clock.now()
             note(f"{done:,} of {total:,} frames")
 
-    video = tracktune.render(data_in(data, dataset), results, output, on_frame=on_frame)
+    video = tracktune.render(data_in(data, dataset), results, output, overwrite=force, on_frame=on_frame)
     say(f"Wrote {video.frames:,} frames to {video.path}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 import tracktune
-from tracktune.cli.options import Detector, Label, Objective, SearchName, Store
+from tracktune.cli.options import Detector, Force, Label, Objective, SearchName, Store
 from tracktune.cli.printing import only_our_output, say
 
 app = Typer()
@@ -20,12 +20,16 @@ def report(
     objective: Objective = None,
     detector: Detector = None,
     label: Label = None,
+    force: Force = False,
     store: Store = None,
 ) -> None:
     """The best settings: a row for each tracker, detector and objective."""
     from tracktune.core.files import write_text
+    from tracktune.core.outputs import check_output
+    from tracktune.reports.html import is_html_report
 
     if html:
+        check_output(html, "a report", is_html_report, force)
         format = "html"
     with only_our_output():
         text = tracktune.report(name, format, objective=objective, detector=detector, label=label, store=store)

@@ -96,6 +96,9 @@ class Detrac(Mot15):
         box = np.column_stack([side[frame, track] for side in (left, top, width, height)])
         return Rows.of(frame=frame + 1, box=box, identity=track + 1)
 
+    def result_files(self, name: str) -> list[str]:
+        return [f"{name}_{part}.txt" for part in (*MATRICES, "speed")]
+
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
         if rows.frame.min(initial=1) < 1:
             rows = rows.shifted(1)  # a matrix has no row for frame 0

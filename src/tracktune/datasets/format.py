@@ -97,6 +97,10 @@ class Format(ABC):
             speed: Of the tracker, in frames per second, for the benchmarks that ask for it.
         """
 
+    def result_files(self, name: str) -> list[str]:
+        """The names of the files that `write_results` writes."""
+        return [f"{name}.txt"]
+
     def find_results(self, folder: Path, name: str) -> Path | None:
         """The result file of this name in this folder, if there is one."""
         return existing(folder / f"{name}.txt", folder / f"{name}.csv")

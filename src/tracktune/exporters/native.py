@@ -2,10 +2,12 @@
 
 import datetime
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
 from tracktune.core.files import write_text
+from tracktune.core.outputs import head_of
 from tracktune.pipeline.documents import to_yaml
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
@@ -33,6 +35,11 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
         "motmetrics": motmetrics,
     }
     return {**winner.config, "provenance": provenance}
+
+
+def is_exported_config(path: Path) -> bool:
+    """Whether a file has the provenance that `config_document` gives, which a spec or a config by hand lacks."""
+    return re.search(rb"^provenance:\r?\n(?: .*\n)*?  tracktune_version: ", head_of(path), re.MULTILINE) is not None
 
 
 def write_config(path: Path, result: SearchResult, winner: Winner, motmetrics: dict[str, Any]) -> None:

@@ -1,12 +1,15 @@
 """The report as one self-contained page."""
 
 import itertools
+import re
 from dataclasses import dataclass
 from importlib import resources
+from pathlib import Path
 
 import jinja2
 import numpy as np
 
+from tracktune.core.outputs import head_of
 from tracktune.reports import charts
 from tracktune.reports.cells import settings_text, trust_lines
 from tracktune.reports.charts import Chart
@@ -49,6 +52,11 @@ def html_report(result: SearchResult, winners: list[Winner]) -> str:
         detectors=_detector_charts(shown),
         plotly=resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8"),
     )
+
+
+def is_html_report(path: Path) -> bool:
+    """Whether a file begins as these pages do."""
+    return re.match(rb"\s*<!DOCTYPE html>.{0,2000}? - tracktune</title>", head_of(path), re.DOTALL) is not None
 
 
 def _template() -> jinja2.Template:

@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from tracktune.core.arrays import NONE, FloatArray, Image
+from tracktune.core.errors import InputError
 from tracktune.core.files import replacing, write_text
+from tracktune.core.outputs import check_output, head_of
 from tracktune.datasets.table import write_table
 
 WIDTH = 400
@@ -86,29 +88,42 @@ class Walker:
         return list(np.flatnonzero((left >= 0) & (right < WIDTH)))
 
 
-def write_demo(folder: Path | str, seed: int = 0) -> Path:
+def write_demo(folder: Path | str, seed: int = 0, *, overwrite: bool = False) -> Path:
     """Write a small generated data set, and a spec that searches it.
 
     The data has three streets of 90 frames, with images, truth, and the output of two simulated detectors, `blinking`
     and `jumpy`. It shows how tracktune works, not how trackers do on real footage.
 
     Args:
-        folder: Gets `data/` and `demo.yaml`. It is made if need be, and files of the same names are replaced.
+        folder: Gets `data/` and `demo.yaml`. It is made if need be, and an earlier demo in it is replaced.
         seed: The same seed gives the same data.
+        overwrite: Write even if the folder has a `data/` or a `demo.yaml` that is not the demo's.
 
     Returns:
         The path of the spec.
+
+    Raises:
+        InputError: Other files would be replaced.
 
     Example:
         >>> spec = tracktune.write_demo("demo")
         >>> result = tracktune.run_search(spec)
     """
+    spec = Path(folder) / "demo.yaml"
+    data = Path(folder) / "data"
+    check_output(spec, "the demo's spec", _is_demo_spec, overwrite)
+    if data.exists() and not spec.exists() and not overwrite:
+        raise InputError(f"{data} exists, and is not the demo's data. Write elsewhere, or write into it with --force.")
+    write_text(spec, SPEC)  # first, since it marks the data as the demo's
     for number in range(STREETS):
         random = np.random.default_rng([seed, number])
-        _write_street(Path(folder) / "data", f"street-{number + 1}", random)
-    spec = Path(folder) / "demo.yaml"
-    write_text(spec, SPEC)
+        _write_street(data, f"street-{number + 1}", random)
     return spec
+
+
+def _is_demo_spec(path: Path) -> bool:
+    first_line = SPEC.partition("\n")[0]
+    return head_of(path).startswith(first_line.encode())
 
 
 def _write_street(data: Path, name: str, random: np.random.Generator) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from tracktune.core.arrays import BoolArray, Image
 from tracktune.core.errors import InputError, listing
 from tracktune.core.files import replacing
+from tracktune.core.outputs import check_output, is_listed_output, listed_outputs
 from tracktune.core.overlaps import box_overlaps
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
@@ -48,6 +49,7 @@ def render(
     results: Path | str,
     output: Path | str,
     *,
+    overwrite: bool = False,
     on_frame: Callable[[int, int], None] | None = None,
 ) -> Rendered:
     """Draw one sequence's results as a video.
@@ -59,7 +61,8 @@ def render(
         data: A folder with one sequence, or a `Data` that chooses one.
         results: The folder of results, or the sequence's own result file. Of a folder for each score threshold, the
             lowest is drawn.
-        output: The video's file, which ends in `.mp4`, `.avi` or `.webm`. One that exists is replaced.
+        output: The video's file, which ends in `.mp4`, `.avi` or `.webm`. An earlier rendering is replaced.
+        overwrite: Replace `output` even if `render` did not write it.
         on_frame: Called after each frame with the number of frames done and the number of all.
 
     Returns:
@@ -80,13 +83,14 @@ def render(
     source, result_file = _only_result(dataset, Path(results))
     if source.frames and source.frames.path.resolve() == path.resolve():
         raise InputError(f"{path} is the sequence's own video. Name another file.")
+    check_output(path, "a video that `render` wrote", is_listed_output, overwrite)
     dataset.sources = [source]
     ((sequence, tracks),) = read_results(dataset, {source: result_file}, with_truth=source.truth is not None)
     rows = output_rows(sequence, tracks)
     painter = Painter(sequence, rows, _made_up(rows, sequence, dataset), _errors(sequence, tracks))
     size = _video_size(sequence, rows)
     read = sequence.pixels().reader() if sequence.frames else None
-    with replacing(path) as temporary:
+    with listed_outputs(path.parent) as draft, replacing(draft / path.name) as temporary:
         codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
         video = cv2.VideoWriter(str(temporary), codec, sequence.rate or DEFAULT_RATE, size)
         if not video.isOpened():

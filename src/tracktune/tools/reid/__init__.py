@@ -10,6 +10,7 @@ import numpy as np
 
 from tracktune.core.errors import InputError
 from tracktune.core.files import replacing
+from tracktune.core.outputs import check_output, is_listed_output, listed_outputs
 from tracktune.datasets.dataset import Data
 from tracktune.tools.reid.people import collect_people, retrieval_scores
 from tracktune.trackers.tpm.embedding import OnnxModel
@@ -53,6 +54,7 @@ def train_reid(
     height: int = 256,
     crops_per_identity: int = 40,
     seed: int = 0,
+    overwrite: bool = False,
 ) -> Trained:
     """Train an appearance model for the tracker `tpm` on crops of the truth, and export it to ONNX.
 
@@ -62,7 +64,7 @@ def train_reid(
     Args:
         data: Data with truth and frames: a folder, a `Data`, or several of either. Sequences without frames are left
             out.
-        output: The model's file, which ends in `.onnx`. One that exists is replaced.
+        output: The model's file, which ends in `.onnx`. An earlier model of this function's is replaced.
         weights: What to start from: the file of a ResNet-50 or ResNet50-IBN-a, the name of one on Hugging Face, which
             is downloaded, or `none` for random weights.
         epochs: How often training goes through all crops.
@@ -70,6 +72,7 @@ def train_reid(
         height: Of the network's input, in pixels. It is half as wide.
         crops_per_identity: The most crops of one object, spread evenly over its boxes.
         seed: Decides which objects are held out, the order of the crops, their augmentation and the new weights.
+        overwrite: Replace `output` even if `train_reid` did not write it.
 
     Returns:
         The model's path, and its rank-1 and mAP on the objects that were held out.
@@ -82,11 +85,12 @@ def train_reid(
         >>> trained = tracktune.train_reid("my-data", "model.onnx", epochs=10)
         >>> tracktune.track({"tracker": "tpm", "params": {"embedder": str(trained.path)}}, "my-data", "results")
     """
-    if not all(importlib.util.find_spec(name) for name in ("torch", "safetensors")):
-        raise InputError("Training needs PyTorch. Install tracktune with its `reid` extra.")
     path = Path(output)
     if path.suffix != ".onnx":
         raise InputError(f"{path}: the model's name must end in .onnx.")
+    check_output(path, "a model that `reid train` wrote", is_listed_output, overwrite)
+    if not all(importlib.util.find_spec(name) for name in ("torch", "safetensors")):
+        raise InputError("Training needs PyTorch. Install tracktune with its `reid` extra.")
     # These import PyTorch, which is optional.
     from tracktune.tools.reid.network import load_weights
     from tracktune.tools.reid.training import Schedule, export, train
@@ -96,7 +100,7 @@ def train_reid(
     people = collect_people(data_sets, size, crops_per_identity)
     training, held_out = people.split(np.random.default_rng(seed))
     log.info("Training on %d crops of %d identities.", len(training.crops), training.count)
-    with replacing(path) as temporary:
+    with listed_outputs(path.parent) as draft, replacing(draft / path.name) as temporary:
         network, device = train(training, load_weights(str(weights)), Schedule(epochs=epochs, batch=batch, seed=seed))
         export(network, size, temporary)
     # Scored through the exported file, as the tracker will run it.

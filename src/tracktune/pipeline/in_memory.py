@@ -1,0 +1,113 @@
+"""`track_detections`: runs a config over one sequence that is in memory."""
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tracktune.core.arrays import AnyArray, ints
+from tracktune.core.cache import Cache
+from tracktune.core.errors import InputError
+from tracktune.core.frames import open_frames
+from tracktune.core.rows import Rows
+from tracktune.core.rules import Rules
+from tracktune.core.sequence import Sequence
+from tracktune.datasets.columns import BOX_COLUMNS, MAX_FRAME
+from tracktune.datasets.format import DEFAULT_DETECTOR
+from tracktune.pipeline.config import ConfigLike, load_config
+from tracktune.pipeline.runner import Runner
+from tracktune.pipeline.tracking import check_runnable
+
+SIDES = BOX_COLUMNS[2:]
+NEEDED_COLUMNS = ("frame", *SIDES, "score")
+
+
+class Columns(Protocol):
+    """A table whose columns are looked up by name, such as a pandas DataFrame or a dict of arrays or lists."""
+
+    def __contains__(self, name: str, /) -> bool: ...
+
+    def __getitem__(self, name: str, /) -> ArrayLike: ...
+
+    def get(self, name: str, /) -> ArrayLike | None:
+        """The column, or None if there is none of this name."""
+
+
+def track_detections(
+    config: ConfigLike, detections: Columns, *, size: tuple[int, int] | None = None, frames: Path | str | None = None
+) -> dict[str, AnyArray]:
+    """Track one sequence in memory.
+
+    Args:
+        config: The path of a config, such as `export` writes, or a mapping with `tracker` and `params`.
+        detections: A DataFrame or a dict of arrays, with the columns `frame`, `left`, `top`, `width`, `height`, `score`
+            and, optionally, `class`, a number. The rows may be in any order. Boxes of zero or negative size are left
+            out.
+        size: The image's width and height in pixels, for the settings that need it.
+        frames: A folder of images or a video, for the trackers that read pixels. Frame 1 is its first image.
+
+    Returns:
+        The columns `frame`, `id`, `left`, `top`, `width`, `height`, `score` and `class`, each an array with a value for
+        every output box, in frame order. Frames are numbered as in `detections`, and ids from 1. The class is -1 if
+        none was given.
+
+    Raises:
+        InputError: The config is wrong, a column is missing, a value is not finite, a frame number is not a whole
+            number from 0 to 5,000,000, or the tracker needs `size` or `frames`.
+
+    Example:
+        >>> detections = {
+        ...     "frame": [1, 2], "left": [10, 12], "top": [5, 5], "width": [20, 20], "height": [40, 40],
+        ...     "score": [0.9, 0.8],
+        ... }
+        >>> tracks = tracktune.track_detections({"tracker": "iou", "params": {"t_min": 1}}, detections)
+        >>> tracks["id"].tolist()
+        [1, 1]
+    """
+    config = load_config(config)
+    rows = _rows_of(detections)
+    first = int(rows.frame.min(initial=1))  # 0 or 1
+    if frames and first == 0:
+        raise InputError("The detections start at frame 0, but with `frames` they must count from 1.")
+    last = int(rows.frame.max(initial=first))
+    sequence = Sequence(
+        name="detections",
+        title="detections",
+        detector=DEFAULT_DETECTOR,
+        rules=Rules("boxes"),
+        length=last - first + 1,
+        detections=rows.shifted(-first),
+        size=size,
+        frames=open_frames(Path(frames)) if frames else None,
+        first_number=first,
+    )
+    check_runnable(config, [sequence], Cache())
+    (tracks,) = Runner(sequence, Cache()).track(config.tracker.load(), config.params)
+    output = tracks.rows(sequence.detections).shifted(first)
+    sides = dict(zip(SIDES, output.box.T, strict=True))
+    return {"frame": output.frame, "id": output.identity, **sides, "score": output.score, "class": output.category}
+
+
+def _rows_of(detections: Columns) -> Rows:
+    """The checked detections that have an area, in frame order."""
+    for name in NEEDED_COLUMNS:
+        if name not in detections:
+            raise InputError(f"The detections have no column {name}. They need: {', '.join(NEEDED_COLUMNS)}.")
+    columns = {name: np.asarray(detections[name], np.float64) for name in NEEDED_COLUMNS}
+    for name, column in columns.items():
+        is_finite = np.isfinite(column)
+        if not is_finite.all():
+            raise InputError(f"The detections' {name} is NaN or infinite in row {is_finite.argmin()}.")
+    frame = columns["frame"]
+    if (frame != np.floor(frame)).any() or frame.min(initial=0) < 0 or frame.max(initial=0) > MAX_FRAME:
+        raise InputError(f"The detections' frames must be whole numbers from 0 to {MAX_FRAME:,}.")
+    category = detections.get("class")
+    rows = Rows.of(
+        frame=frame,
+        box=np.column_stack([columns[side] for side in SIDES]),
+        score=columns["score"],
+        category=None if category is None else ints(category),
+    )
+    has_area = (columns["width"] > 0) & (columns["height"] > 0)
+    return rows[rows.frame_order(has_area)]
