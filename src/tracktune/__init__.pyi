@@ -9,6 +9,11 @@ from .api.jobs import Submitted as Submitted
 from .api.options import DataOptions as DataOptions
 from .api.report import report as report
 from .api.search import run_search as run_search
+from .api.store import StoreContents as StoreContents
+from .api.store import StoredSearch as StoredSearch
+from .api.store import clean_store as clean_store
+from .api.store import list_store as list_store
+from .api.store import remove_search as remove_search
 from .api.sync import sync as sync
 from .core.errors import InputError as InputError
 from .core.errors import TracktuneError as TracktuneError

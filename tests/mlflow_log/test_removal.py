@@ -24,7 +24,7 @@ def test_only_the_runs_and_files_of_that_search_go(streets):
     before = traces_of_runs(store)
     removed = tracktune.run_search(scenes.write_spec(streets, name="removed"))
     assert traces_of_runs(store) != before
-    forget_search(store, "removed", removed.record.id)
+    forget_search(store, removed.record.id)
     assert traces_of_runs(store) == before
 
 
@@ -34,7 +34,7 @@ def test_a_registered_model_stays(streets, monkeypatch):
     store = Store()
     record = tracktune.run_search(scenes.write_spec(streets)).record
     model_uri = tracktune.export("test", "best.yaml", register="best").model_uri
-    forget_search(store, "test", record.id)
+    forget_search(store, record.id)
     assert traces_of_runs(store) == (set(), {record.mlflow_run})
     assert not list(store.folder.glob("artifacts/**/report.html"))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{store.folder}/mlflow.db")
@@ -42,5 +42,5 @@ def test_a_registered_model_stays(streets, monkeypatch):
 
 
 def test_a_store_without_a_database_stays_without():
-    forget_search(Store("store"), "test", "0123")
+    forget_search(Store("store"), "0123")
     assert not Path("store").exists()

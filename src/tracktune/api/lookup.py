@@ -32,6 +32,8 @@ def open_search(name: str, store: Store, with_tables: bool = True) -> Iterator[S
             names = dict.fromkeys(result.record.name for result in stored_searches(store))
             hint = suggest(name, names) if names else "Name its store with --store, or set MLFLOW_TRACKING_URI."
             raise InputError(f"There is no finished search called {name} in {store.folder}. {hint}")
+        if with_tables:
+            latest.check_tables()
         yield latest
 
 

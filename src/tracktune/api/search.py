@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from tracktune.api.options import DataOptions
+from tracktune.core.content import digest_files
 from tracktune.core.files import write_text
 from tracktune.execution.scheduler import Scheduler
 from tracktune.mlflow_log.live import LiveLog
@@ -14,7 +15,7 @@ from tracktune.pipeline.documents import to_yaml
 from tracktune.reports.html import html_report
 from tracktune.results.progress import Progress
 from tracktune.results.search_result import REPORT, SPEC, SearchResult
-from tracktune.results.store import Store
+from tracktune.results.store import DRAFT, Store
 from tracktune.search.plan import make_plan
 from tracktune.search.run import Listener, run_plan
 from tracktune.spec.schema import Spec, load_spec
@@ -85,7 +86,7 @@ def run_search(
 
 def _empty_draft(folder: Path) -> Path:
     """A search is written aside, so that an earlier start's results stand until it is complete."""
-    draft = folder / "draft"
+    draft = folder / DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     return draft
@@ -95,6 +96,7 @@ def _complete(draft: SearchResult, spec: Spec, folder: Path) -> SearchResult:
     """Write the draft's last files, and move them all into place."""
     write_text(draft.folder / SPEC, to_yaml(spec.written()))
     write_text(draft.folder / REPORT, html_report(draft, draft.best))
+    draft.record.checksums = {path.name: digest_files([path]) for path in draft.tables}
     draft.save_record()
     unlogged_marker(folder).touch()
     for path in draft.files:

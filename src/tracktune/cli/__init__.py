@@ -7,10 +7,25 @@ from typing import Annotated
 
 import typer
 
-from tracktune.cli import dashboard, demo, eval, export, init, jobs, reid, render, report, search, submit, sync, track
+from tracktune.cli import (
+    dashboard,
+    demo,
+    eval,
+    export,
+    init,
+    jobs,
+    reid,
+    render,
+    report,
+    search,
+    store,
+    submit,
+    sync,
+    track,
+)
 from tracktune.cli.process import run
 
-COMMANDS = (demo, init, search, report, export, track, eval, render, reid, dashboard, sync, submit, jobs)
+COMMANDS = (demo, init, search, report, export, track, eval, render, reid, dashboard, sync, store, submit, jobs)
 """In the order of `--help`."""
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -1,6 +1,7 @@
 """The disk cache of what was computed from pixels. Processes share it."""
 
 import os
+import re
 import zipfile
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -10,7 +11,10 @@ from typing import Any
 import numpy as np
 
 from tracktune.core.arrays import AnyArray
-from tracktune.core.files import replacing
+from tracktune.core.files import is_writable, replacing
+
+STORE_VARIABLE = "TRACKTUNE_STORE"
+ENTRY_NAME = re.compile(r"[a-z-]+-[0-9a-f]{24}\.(npz|lock)")
 
 
 @dataclass(frozen=True)
@@ -33,21 +37,22 @@ class Cache:
             return None
 
     def save(self, key: str, **arrays: Any) -> None:
-        """Keep arrays under a key. Other processes see the whole entry or none of it."""
-        if self.folder is not None:
+        """Keep arrays under a key, if the folder can be written. Other processes see the whole entry or none of it."""
+        if self.folder is not None and is_writable(self.folder):
             with replacing(self.folder / f"{key}.npz") as temporary:
                 np.savez(temporary, **arrays)
 
     def lock(self, key: str) -> AbstractContextManager[object]:
         """Hold this while computing an entry, so that other workers wait for it and do not repeat the work."""
-        if self.folder is None:
+        if self.folder is None or not is_writable(self.folder):
             return nullcontext()
         from filelock import FileLock  # slow to import
 
         return FileLock(self.folder / f"{key}.lock")
 
-
-STORE_VARIABLE = "TRACKTUNE_STORE"
+    def files(self) -> list[Path]:
+        """Its entries and their locks. A file of any other name is not ours."""
+        return [path for path in self.folder.glob("*") if ENTRY_NAME.fullmatch(path.name)] if self.folder else []
 
 
 def store_folder(store: Path | str | None) -> Path:

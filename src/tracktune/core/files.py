@@ -69,6 +69,12 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
+def is_writable(folder: Path) -> bool:
+    """Whether files can be made in this folder, which may itself have to be made first."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    return os.access(nearest, os.W_OK)
+
+
 def user_cache() -> Path:
     """tracktune's folder in the user's cache, for what belongs to no store, such as compiled kernels."""
     return platformdirs.user_cache_path("tracktune")

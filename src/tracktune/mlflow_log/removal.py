@@ -4,18 +4,11 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from tracktune.core.content import digest
 from tracktune.mlflow_log.database import artifacts_folder, database_file, editing
-from tracktune.mlflow_log.tags import NAME_TAG, SEARCH_TAG
+from tracktune.mlflow_log.tags import SEARCH_TAG
 from tracktune.results.store import Store
 
-RUNS_OF_SEARCH = """
-    SELECT run_uuid FROM runs JOIN tags USING (run_uuid)
-    WHERE key = :search_tag AND value = :identity AND experiment_id IN (
-        SELECT experiment_id FROM experiments WHERE name = :name
-        UNION SELECT experiment_id FROM experiment_tags WHERE key = :name_tag AND value = :name_digest
-    )
-"""
+RUNS_OF_SEARCH = "SELECT run_uuid FROM tags WHERE key = ? AND value GLOB ?"
 TABLES_OF_RUNS = """
     SELECT tables.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
     WHERE tables.type = 'table' AND columns.name = 'run_uuid'
@@ -23,25 +16,19 @@ TABLES_OF_RUNS = """
 REGISTERED_VERSIONS = "SELECT 1 FROM model_versions WHERE run_id = ? AND current_stage != 'Deleted_Internal'"
 
 
-def forget_search(store: Store, name: str, identity: str) -> None:
+def forget_search(store: Store, identity: str) -> None:
     """Remove a search's runs and their files for good, but for the models that are registered.
 
     No tracking server is touched, and a store without a database stays without. It can be interrupted and repeated.
+    The start of the search's `identity` will do, as its folder has it.
 
     Raises:
         TracktuneError: The database is damaged, or cannot be written.
     """
     if not database_file(store).exists():
         return
-    search = {
-        "search_tag": SEARCH_TAG,
-        "identity": identity,
-        "name": name,
-        "name_tag": NAME_TAG,
-        "name_digest": digest(name),
-    }
     with editing(store) as connection:
-        run_ids = {run_id for (run_id,) in connection.execute(RUNS_OF_SEARCH, search)}
+        run_ids = {run_id for (run_id,) in connection.execute(RUNS_OF_SEARCH, (SEARCH_TAG, f"{identity}*"))}
         # Only folders that are in the store, whatever paths the database holds.
         for folder in list(artifacts_folder(store).glob("*")):
             if folder.name in run_ids:

@@ -15,6 +15,7 @@ import pyarrow.parquet
 from tracktune.core.arrays import AnyArray, FloatArray
 from tracktune.core.rules import Rules
 from tracktune.metrics.counts import COUNT_NAMES, HOTA_ASSOCIATION, OVERLAP, Depth
+from tracktune.results.damage import reading_parquet
 
 BASELINE = -1
 """The point number of the defaults. References follow from -2 downwards."""
@@ -89,7 +90,7 @@ class CountsWriter:
 def read_counts(path: Path, sequences: int, thresholds: int, depth: Depth) -> Iterator[tuple[AnyArray, FloatArray]]:
     """Blocks of point numbers with their (count, point, sequence, threshold)."""
     names = COUNT_NAMES[:depth]
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with reading_parquet(path), pyarrow.parquet.ParquetFile(path) as file:
         for number in range(file.num_row_groups):
             group = file.read_row_group(number, columns=["point", *names])
             counts = np.empty((depth, len(group)))

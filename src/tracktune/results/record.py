@@ -1,9 +1,10 @@
 """What a finished search found. It is saved as search.json, so these fields are part of the store's format."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from tracktune.datasets.dataset import FORMATS
 from tracktune.metrics.formulas import MetricValues
 from tracktune.results.store import FORMAT
 from tracktune.spec.objective import Objective
@@ -134,7 +135,7 @@ class StudyRecord(BaseModel):
     floors: dict[str, tuple[float | None, float | None]]
     """For each parameter, the lowest and highest values beyond which nothing can change."""
     references: list[ReferenceResult]
-    counts_file: str
+    counts_file: str = Field(pattern=r"^counts-\d+\.parquet$")
     """The name of the file with the counts of each point and sequence."""
     points: int
     """How many were scored."""
@@ -180,7 +181,7 @@ class Record(BaseModel):
 
     format: int = FORMAT
     """Of the store that it was written for."""
-    id: str
+    id: str = Field(pattern=r"^[0-9a-f]+$")
     """Equal for searches that must give equal results."""
     name: str
     version: str
@@ -190,12 +191,23 @@ class Record(BaseModel):
     rules: str
     """The name of the format whose rules scored it."""
     dataset: DatasetSpec
-    objectives: list[Objective]
+    objectives: list[Objective] = Field(min_length=1)
     folds: int | str | None
     skipped: list[str]
     """What `--skip-missing` left out."""
     studies: list[StudyRecord]
     best: list[Winner]
     """A winner for each study and objective."""
+    checksums: dict[str, str] = {}
+    """A digest of each Parquet file, by its name. The first release wrote none."""
     mlflow_run: str | None = None
     """The id of its run, once it is logged."""
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.rules not in FORMATS:
+            raise ValueError(f"there are no rules called {self.rules}")
+        studies = {(study.label, study.detector) for study in self.studies}
+        if any((winner.label, winner.detector) not in studies for winner in self.best):
+            raise ValueError("a winner belongs to no study")
+        return self

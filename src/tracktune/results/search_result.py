@@ -1,15 +1,19 @@
 """A finished search: its record, and the files beside it."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
+from tracktune.core.content import digest_files
 from tracktune.core.files import write_text
 from tracktune.core.rules import Rules
 from tracktune.datasets.dataset import FORMATS
+from tracktune.results.damage import damaged
 from tracktune.results.record import Record, StudyRecord, Winner
-from tracktune.results.store import Store, check_format
+from tracktune.results.store import StatedFormat, Store, check_format
+from tracktune.trackers.params import plain_cause
 
 RECORD = "search.json"
 TABLE = "table.parquet"
@@ -30,9 +34,24 @@ class SearchResult:
     @classmethod
     def load(cls, folder: Path) -> "SearchResult":
         """Open the search in one of the store's folders."""
-        document = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        check_format(document["format"], folder)
-        return cls(Record.model_validate(document), folder)
+        text = (folder / RECORD).read_bytes()
+        try:
+            check_format(StatedFormat.model_validate_json(text).format, folder)
+            return cls(Record.model_validate_json(text), folder)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(str(part) for part in problem["loc"])
+            cause = plain_cause(problem["msg"])
+            raise damaged(folder / RECORD, f"{where}: {cause}" if where else cause) from None
+
+    def check_tables(self) -> None:
+        """Refuse a search whose Parquet files are missing, or not as they were written."""
+        for path in self.tables:
+            if not path.is_file():
+                raise damaged(path, "it is missing")
+            checksum = self.record.checksums.get(path.name)
+            if checksum and checksum != digest_files([path]):
+                raise damaged(path, "it is not as the search wrote it")
 
     def save_record(self) -> None:
         """Write search.json."""
@@ -67,6 +86,11 @@ class SearchResult:
     def report(self) -> Path:
         """The HTML report."""
         return self.folder / REPORT
+
+    @property
+    def tables(self) -> list[Path]:
+        """The Parquet files that it must have: the table, and the counts of each study that has a point."""
+        return [self.table, *(self.folder / study.counts_file for study in self.record.studies if study.points)]
 
     @property
     def files(self) -> list[Path]:

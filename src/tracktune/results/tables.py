@@ -12,6 +12,7 @@ import pyarrow.parquet
 
 from tracktune.core.arrays import AnyArray
 from tracktune.metrics.formulas import METRICS
+from tracktune.results.damage import reading_parquet
 from tracktune.results.record import StudyRecord
 from tracktune.spec.objective import Objective
 from tracktune.trackers.params import Value, Values
@@ -58,7 +59,8 @@ def _as_text(table: pyarrow.Table, names: set[str]) -> pyarrow.Table:
 def read_rows(path: Path, label: str, detector: str, columns: list[str] | None = None) -> pyarrow.Table:
     """One study's rows of the table, in the order of its points."""
     of_study = [("label", "==", label), ("detector", "==", detector)]
-    return pyarrow.parquet.read_table(path, columns=columns, filters=of_study)
+    with reading_parquet(path):
+        return pyarrow.parquet.read_table(path, columns=columns, filters=of_study)
 
 
 def params_of(table: pyarrow.Table, point: int, study: StudyRecord) -> Values:
