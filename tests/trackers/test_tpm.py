@@ -91,7 +91,9 @@ def test_appearance_settles_what_motion_gets_wrong(crossing, embedder, swapped):
 
 def test_a_hugging_face_name_is_fetched_and_a_mistyped_path_is_not(monkeypatch):
     asked = []
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *name: asked.append(name) or write_onnx("hub.onnx"))
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download", lambda *name, revision: asked.append(name) or write_onnx("hub.onnx")
+    )
     assert embedding.open_embedder("someone/reid")(np.zeros((9, 9, 3), np.uint8), None).shape == (3,)
     with pytest.raises(InputError, match="no such file"):
         embedding.open_embedder("models/private.onnx")

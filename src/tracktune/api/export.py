@@ -14,7 +14,7 @@ from tracktune.pipeline.runner import Runner
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store
-from tracktune.search.reranking import original_data, winners_by
+from tracktune.search.reranking import original_data, refuse_changed_models, winners_by
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def export(
 
     Raises:
         InputError: There is no such search, or it has no such objective, detector or label, or `output` is
-            another kind of file.
+            another kind of file. Or the winner's model file has changed since the search.
         TracktuneError: The two evaluators disagree, or MLflow failed.
 
     Example:
@@ -75,6 +75,7 @@ def export(
     with open_search(name, opened, with_tables=objective is not None) as result:
         studies = choose_studies(result, label, detector)
         winner = _best_winner(result, studies, objective, opened)
+        refuse_changed_models(result.study_of(winner), winner.config["params"].values())
         motmetrics = _second_opinion(result, winner, opened)
         write_config(path, result, winner, motmetrics)
         model_uri = None

@@ -6,6 +6,7 @@ from pathlib import Path
 from tracktune.core.files import write_text
 from tracktune.pipeline.config import Config
 from tracktune.pipeline.documents import to_yaml
+from tracktune.trackers.model_files import model_files
 
 BUNDLED_CONFIG = "config.yaml"
 
@@ -17,6 +18,17 @@ def write_bundle(config: Config, folder: Path) -> None:
     params = config.params.written()
     for name, value in params.items():
         if model_file := tracker.model_file(name, value):
-            params[name] = Path(shutil.copy(model_file, folder)).name
+            # Each has a folder of its own, since the files of two models often have the same names.
+            copy = _copy_model(model_file, folder / f"model-{name}")
+            params[name] = str(copy.relative_to(folder))
     tracker_name = config.tracker.copy_to(folder).removeprefix(f"{folder}/")
     write_text(folder / BUNDLED_CONFIG, to_yaml({"tracker": tracker_name, "params": params}))
+
+
+def _copy_model(model: Path, folder: Path) -> Path:
+    """Copy a model with its weights, which keep their paths relative to it. Returns the copy."""
+    for path in model_files(model):
+        copy = folder / path.relative_to(model.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+    return folder / model.name

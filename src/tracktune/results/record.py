@@ -123,6 +123,10 @@ class StudyRecord(BaseModel):
     """A digest of the truth and the detections."""
     frames: str | None
     """A digest of the pixels, if the tracker reads them."""
+    models: dict[str, str] = {}
+    """For the path of each model file that a setting names, the digest of that model with its weights."""
+    checks: dict[str, Values] = {}
+    """For the digest of each text that `Tracker.check` returned, a setting for which it did."""
     sampler: str
     depth: int
     """How many counts were stored for each point."""

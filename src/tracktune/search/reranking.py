@@ -1,8 +1,11 @@
 """Ranks a finished search by any objective, from its stored counts."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
+from tracktune.core.content import digest
 from tracktune.core.errors import InputError, TracktuneError, listing
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.dataset import Dataset
@@ -16,6 +19,8 @@ from tracktune.results.winners import WinnerFinder
 from tracktune.search.study import data_fingerprint, frames_fingerprint
 from tracktune.search.study_run import rescorer
 from tracktune.spec.objective import Objective
+from tracktune.trackers.base import Tracker
+from tracktune.trackers.model_files import model_digest
 from tracktune.trackers.registry import find_tracker
 
 log = logging.getLogger(__name__)
@@ -66,5 +71,23 @@ def original_data(result: SearchResult, study: StudyRecord) -> tuple[Workload, l
         raise InputError(f"{tracker.file} has changed since the search.")
     if study.frames and study.frames != frames_fingerprint(sequences):
         raise InputError("the frames have changed since the search.")
+    refuse_changed_models(study, study.models)
+    _refuse_changed_checks(study, tracker.load())
     tuning_count = len(study.sequences)
     return Workload(tracker, sequences[:tuning_count], study.timeout), sequences[tuning_count:]
+
+
+def refuse_changed_models(study: StudyRecord, values: Collection[object]) -> None:
+    """Raise an InputError if one of these parameter values names a model that is here, but is not the one searched."""
+    for path, searched in study.models.items():
+        if path in values and Path(path).is_file() and model_digest(Path(path)) != searched:
+            raise InputError(
+                f"{path} or its weights have changed since the search. Run the search again, or put the old model back."
+            )
+
+
+def _refuse_changed_checks(study: StudyRecord, tracker: Tracker) -> None:
+    for searched, values in study.checks.items():
+        # Not validated: the values were never meant to fit together, only to need what the study needs.
+        if digest(tracker.check(tracker.Params.model_construct(None, **values))) != searched:
+            raise InputError(f"a model or a library that {study.tracker} uses has changed since the search.")

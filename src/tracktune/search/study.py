@@ -12,7 +12,7 @@ from tracktune.spec.ranges import SpaceSpec, distinct_scores
 from tracktune.spec.schema import SamplerSpec
 from tracktune.spec.space import Space
 from tracktune.trackers.base import Tracker
-from tracktune.trackers.params import Params, Values
+from tracktune.trackers.params import Params, Role, Values
 
 MOST_SAMPLED_VALUES = 100
 
@@ -54,7 +54,9 @@ class Study:
         changes: list[Values] = [{}]
         for name, values in self.space.trial_axes.items():
             if isinstance(values, tuple):
-                changes += [{name: value} for value in values[:MOST_SAMPLED_VALUES]]
+                names_models = self.tracker.roles.get(name) is Role.MODEL_FILE
+                sampled = values if names_models else values[:MOST_SAMPLED_VALUES]
+                changes += [{name: value} for value in sampled]
         settings = [self.baseline.model_copy(update=self.space.pinned | change) for change in changes]
         return settings + [reference.params for reference in self.references]
 
@@ -62,6 +64,17 @@ class Study:
     def needs_frames(self) -> bool:
         """Whether any of its points, or its baseline, reads pixels."""
         return any(self.tracker.needs_frames(params) for params in [self.baseline, *self.samples])
+
+    def model_digests(self) -> dict[str, str]:
+        """For the path of each model file that it uses, the digest of that model as it is now."""
+        digests: dict[str, str] = {}
+        for params in [self.baseline, *self.samples]:
+            digests |= self.tracker.model_digests(params)
+        return digests
+
+    def checks(self) -> dict[str, Values]:
+        """For the digest of each text that the tracker's `check` now returns, a setting for which it does."""
+        return {digest(self.tracker.check(params)): dict(params) for params in [self.baseline, *self.samples]}
 
     def without(self, held_out: list[int]) -> "Study":
         """The study as if these sequences did not exist: ranges are fitted to the others."""

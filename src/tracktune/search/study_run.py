@@ -53,6 +53,9 @@ class StudyRun:
         self.study = study
         self.loop = TrialLoop(study, plan.objectives, self._add)
         self._plan = plan
+        # Taken now, since a model may be retrained while the search runs.
+        self._models = study.model_digests()
+        self._checks = study.checks()
         self._nested = NestedSearches(study, plan)
         self._counts_path = counts_path
         titles = [sequence.title for sequence in study.workload.sequences]
@@ -134,6 +137,8 @@ class StudyRun:
             validation=[sequence.title for sequence in study.validation],
             fingerprint=data_fingerprint(study.all_sequences),
             frames=frames_fingerprint(study.all_sequences) if study.needs_frames else None,
+            models=self._models,
+            checks=self._checks,
             sampler=study.sampler.name,
             depth=study.depth,
             space=study.space.written(),

@@ -14,6 +14,7 @@ from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.trackers import params
+from tracktune.trackers.model_files import follow_links, model_digest
 from tracktune.trackers.params import Role, Value
 
 Result = TypeVar("Result")
@@ -139,7 +140,12 @@ class Tracker(ABC):
         if not isinstance(value, str) or not value.endswith(".onnx"):
             return None
         path = folder / Path(value).expanduser()
-        return path.resolve() if path.is_file() else None
+        return follow_links(path) if path.is_file() else None
+
+    def model_digests(self, params: Any) -> dict[str, str]:
+        """For the path of each model file that this setting names, the digest of that model with its weights."""
+        paths = [self.model_file(name, getattr(params, name)) for name in self.roles]
+        return {str(path): model_digest(path) for path in paths if path}
 
     def located(self, name: str, value: Value, folder: Path) -> Value:
         """A model file's path, made absolute; any other value as it is."""
@@ -160,7 +166,7 @@ class Tracker(ABC):
         Raises:
             InputError: The setting needs something that is missing or broken.
         """
-        return ""
+        return " ".join(self.model_digests(params).values())
 
     def prepare(self, settings: list[tuple[Selection, Any]], searching: bool) -> None:  # noqa: B027
         """See all the settings that are about to be linked on one sequence. This may only save time.

@@ -7,17 +7,18 @@ import functools
 import math
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 import numpy as np
 
 from tracktune.core.arrays import AnyArray, BoolArray, Image
-from tracktune.core.content import digest, digest_files, digest_source
+from tracktune.core.content import digest, digest_source
 from tracktune.core.errors import InputError
 from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.trackers.base import SequenceCache
+from tracktune.trackers.model_files import follow_links, model_digest, weight_locations
 from tracktune.trackers.stages.tracklets import no_features
 
 PADDING_BGR = (104, 117, 123)
@@ -114,7 +115,7 @@ class OnnxModel:
         import onnx
         from google.protobuf.message import DecodeError
 
-        self.identity = f"{digest_files([path])}, OpenCV {cv2.__version__}"
+        self.identity = f"{model_digest(path)}, OpenCV {cv2.__version__}"
         try:
             graph = onnx.load(path, load_external_data=False).graph
             weights = {tensor.name for tensor in graph.initializer}
@@ -128,7 +129,9 @@ class OnnxModel:
             self._network = cv2.dnn.readNetFromONNX(str(path))
             self(np.zeros((8, 8, 3), np.uint8), np.ones((8, 8), np.bool_))  # fail now, and not in a search
         except (DecodeError, ValueError, IndexError, cv2.error) as error:
-            cause = " ".join(str(error).split())[:200]
+            # OpenCV's whole message begins with its version and a place in its own source.
+            message = error.err if isinstance(error, cv2.error) else str(error)
+            cause = " ".join(message.split()).lstrip("> ")[:200]
             raise InputError(f"{path}: not an ONNX model that turns one image into features ({cause}).") from None
 
     def __call__(self, crop: Image, inside: BoolArray) -> AnyArray:
@@ -145,14 +148,13 @@ def open_embedder(name: str) -> Embedder:
     if name == "histogram":
         return Histogram()
     path = Path(name).expanduser()
-    if not path.is_file():
-        path = _download(name)
-    return _load_model(path.absolute(), path.stat().st_ctime_ns)
+    path = follow_links(path) if path.is_file() else _download(name).absolute()
+    return _load_model(path, model_digest(path))
 
 
 @functools.lru_cache(maxsize=4)
-def _load_model(path: Path, changed_at: int) -> OnnxModel:
-    """`changed_at` is only part of the cache's key, so that a file that was replaced is loaded again."""
+def _load_model(path: Path, content_digest: str) -> OnnxModel:
+    """`content_digest` is only part of the cache's key, so that a model that was retrained is loaded again."""
     return OnnxModel(path)
 
 
@@ -164,10 +166,17 @@ def _download(name: str) -> Path:
     if hub_name is None or looks_local:
         raise InputError(f"embedder {name}: no such file. Give histogram, none, an ONNX file or a Hugging Face name.")
     repository, file = hub_name.groups()
-    return hub_file(repository, [file] if file else ["model.onnx", "onnx/model.onnx"])
+    candidates = [file] if file else ["model.onnx", "onnx/model.onnx"]
+    model = hub_file(repository, candidates)
+    # The local copy is at .../COMMIT/PATH_IN_THE_REPOSITORY. The weights must be of the same commit.
+    for location in weight_locations(model):
+        in_repository = PurePosixPath(next(path for path in reversed(candidates) if model.as_posix().endswith(path)))
+        commit = model.parents[len(in_repository.parts) - 1].name
+        hub_file(repository, [str(in_repository.parent / location)], revision=commit)
+    return model
 
 
-def hub_file(repository: str, candidates: list[str]) -> Path:
+def hub_file(repository: str, candidates: list[str], revision: str | None = None) -> Path:
     """The local copy of the first of these files that a Hugging Face model has. Raises `InputError` if it has none."""
     import huggingface_hub
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
@@ -175,7 +184,7 @@ def hub_file(repository: str, candidates: list[str]) -> Path:
     cause = ""
     for candidate in candidates:
         try:
-            return Path(huggingface_hub.hf_hub_download(repository, candidate))
+            return Path(huggingface_hub.hf_hub_download(repository, candidate, revision=revision))
         except (EntryNotFoundError, HfHubHTTPError, OSError) as error:
             cause = str(error).splitlines()[0]
     raise InputError(
@@ -193,8 +202,9 @@ def embeddings(sequence_cache: SequenceCache, name: str | None, centring: float)
     """
     if name is None or not len(sequence_cache.sequence.detections):
         return no_features()
-    features = sequence_cache.memo(("embeddings", name), lambda: _cached(sequence_cache, open_embedder(name)))
-    return sequence_cache.memo(("centred", name, centring), lambda: _centred(features, centring))
+    embedder = open_embedder(name)
+    features = sequence_cache.memo(("embeddings", embedder.identity), lambda: _cached(sequence_cache, embedder))
+    return sequence_cache.memo(("centred", embedder.identity, centring), lambda: _centred(features, centring))
 
 
 def _centred(features: AnyArray, share: float) -> AnyArray:
