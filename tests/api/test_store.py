@@ -64,7 +64,7 @@ def test_removing_the_latest_search_brings_back_the_one_before(searches, cli, re
     cli("store", "remove", searches[1].id)
     assert tracktune.list_store().searches == [searches[0], searches[2]]
     assert len(logged_runs(STORE)) == runs * 2 // 3
-    assert ">2 points" in tracktune.report("my street", "html")
+    assert "2 points" in tracktune.report("my street", "html").partition("Best settings")[0]
 
 
 def test_a_name_removes_only_the_searches_of_that_very_name(searches, cli):
