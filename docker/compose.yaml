@@ -3,7 +3,7 @@ name: tracktune
 
 x-image: &image
   image: tracktune
-  build: {context: .., dockerfile: docker/Dockerfile}
+  pull_policy: never
   init: true
   restart: unless-stopped
 
@@ -33,6 +33,8 @@ services:
 
   mlflow:
     <<: *image
+    # The head and the workers use this build too. Several builds of one tag at once would collide.
+    build: {context: .., dockerfile: docker/Dockerfile}
     command:
       - mlflow
       - server

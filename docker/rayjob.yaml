@@ -4,11 +4,12 @@ kind: RayJob
 metadata:
   name: tracktune
 spec:
-  entrypoint: tracktune search /spec/spec.yaml --data /data --ray-address auto
+  entrypoint: tracktune search /spec/spec.yaml --data /data --ray-address auto --require-mlflow
   shutdownAfterJobFinishes: true
   backoffLimit: 2  # a new attempt resumes from the store
   rayClusterSpec:
     rayVersion: "2.61.0"
+    enableInTreeAutoscaling: true  # adds workers while tasks wait, from minReplicas to maxReplicas
     authOptions: {mode: token}  # KubeRay generates the token and keeps it in a Secret
     headGroupSpec:
       rayStartParams: {num-cpus: "0"}
@@ -33,9 +34,9 @@ spec:
             - &data {name: data, persistentVolumeClaim: {claimName: tracktune-data, readOnly: true}}
     workerGroupSpecs:
       - groupName: workers
-        replicas: 4
+        replicas: 1
         minReplicas: 1
-        maxReplicas: 100
+        maxReplicas: 16
         rayStartParams: {}
         template:
           spec:

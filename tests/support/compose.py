@@ -15,6 +15,7 @@ from tests.support.processes import Started
 from tests.support.scenes import REPOSITORY
 
 SERVICES = yaml.safe_load((REPOSITORY / "docker/compose.yaml").read_text())["services"]
+RAY_JOB = yaml.safe_load((REPOSITORY / "docker/rayjob.yaml").read_text())["spec"]
 FINAL_STAGE = (REPOSITORY / "docker/Dockerfile").read_text().rpartition("\nFROM ")[2]
 POSTGRES = next(iter(sorted(Path("/usr/lib/postgresql").glob("*/bin"))), None)
 JOBS_API = "http://127.0.0.1:8265"
@@ -33,12 +34,19 @@ class Compose:
         self.password = secrets.token_hex(8)
         self.running = {}
 
+    def interpolated(self, text):
+        """With Compose's variables filled in."""
+        given = {"RAY_AUTH_TOKEN": self.token, "POSTGRES_PASSWORD": self.password}
+        return re.sub(r"\$\{(\w+)(?::[-?]([^}]*))?\}", lambda match: given.get(match[1], match[2]), text)
+
     def _localised(self, text):
         """Service names become loopback, and volumes become folders."""
-        given = {"RAY_AUTH_TOKEN": self.token, "POSTGRES_PASSWORD": self.password}
-        text = re.sub(r"\$\{(\w+)(?::[-?]([^}]*))?\}", lambda match: given.get(match[1], match[2]), text)
-        text = re.sub(r"(@|//|address=)(postgres|mlflow|head):", r"\g<1>127.0.0.1:", text)
+        text = re.sub(r"(@|//|address=)(postgres|mlflow|head):", r"\g<1>127.0.0.1:", self.interpolated(text))
         return re.sub(r"(^|=)/(store|artifacts)$", rf"\1{self.folder}/\2", text)
+
+    def command(self, service, words):
+        """What to run on this machine, for a command of a service."""
+        return list(map(self._localised, words))
 
     def variables(self, service):
         image = dict(re.findall(r"^ENV (\w+)=(.*)$", FINAL_STAGE, re.MULTILINE))
@@ -48,7 +56,7 @@ class Compose:
         return image | own | machine | {"PATH": f"{Path(sys.executable).parent}:{POSTGRES}:{os.environ['PATH']}"}
 
     def start(self, service):
-        command = list(map(self._localised, SERVICES[service].get("command", ())))
+        command = self.command(service, SERVICES[service].get("command", ()))
         user = None
         if service == "postgres":
             user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
@@ -73,7 +81,7 @@ class Compose:
         return database
 
     def await_health(self, service):
-        check = list(map(self._localised, SERVICES[service]["healthcheck"]["test"][1:]))
+        check = self.command(service, SERVICES[service]["healthcheck"]["test"][1:])
         environment = os.environ | self.variables(service)
 
         def is_healthy():

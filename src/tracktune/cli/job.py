@@ -11,6 +11,7 @@ import typer
 import tracktune
 from tracktune.api.job_order import REFUSED, SPEC_FILE, STARTED
 from tracktune.api.submitted_job import accept_order, search_link
+from tracktune.api.unattended import require_logged
 from tracktune.cli.printing import note, only_our_output
 from tracktune.cli.process import BAD_INPUT, run
 from tracktune.core.errors import InputError
@@ -24,7 +25,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 @app.command()
 def job() -> None:
-    """Run the search that was sent in the working folder."""
+    """Run the search that was sent in the working folder. It fails unless the search ends up in MLflow."""
     from tracktune.cli.summary import note_failures, say_summary
 
     try:
@@ -34,6 +35,7 @@ def job() -> None:
         raise typer.Exit(BAD_INPUT) from None
     note_failures(result)
     say_summary(result)
+    require_logged(result)
 
 
 def _search() -> "SearchResult":

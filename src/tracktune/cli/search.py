@@ -29,6 +29,10 @@ def search(
         Option(min=0, help="Ray workers; 0 uses no Ray. [default: all cores, once the search is long enough]"),
     ] = None,
     ray_address: Annotated[str | None, Option(help="A running cluster: HOST:PORT or auto.")] = None,
+    require_mlflow: Annotated[
+        bool,
+        Option("--require-mlflow", help="Fail unless a tracking server logs the search. Waits an hour for it."),
+    ] = False,
     store: Store = None,
     as_json: Json = False,
 ) -> None:
@@ -37,6 +41,13 @@ def search(
     from tracktune.cli.summary import note_failures, say_summary
 
     dataset["path"] = data
+    mlflow_patience = 0.0
+    if require_mlflow:
+        from tracktune.api.submitted_job import MLFLOW_PATIENCE_SECONDS
+        from tracktune.api.unattended import require_logged, require_tracking_server
+
+        require_tracking_server(store)
+        mlflow_patience = MLFLOW_PATIENCE_SECONDS
     with only_our_output(), progress_display() as on_progress:
         result = tracktune.run_search(
             spec,
@@ -46,6 +57,7 @@ def search(
             workers=workers,
             ray_address=ray_address,
             on_progress=on_progress,
+            mlflow_patience=mlflow_patience,
             **dataset,
         )
     note_failures(result)
@@ -54,6 +66,8 @@ def search(
     else:
         say_summary(result)
         _say_next_steps(result, store)
+    if require_mlflow:
+        require_logged(result)
 
 
 def _say_next_steps(result: "SearchResult", store: Path | None) -> None:
