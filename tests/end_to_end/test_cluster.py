@@ -21,11 +21,10 @@ import tracktune
 from tests.offline import is_offline
 from tests.support import compose, scenes
 from tests.support.checks import assert_same_table
-from tests.support.compose import HEAD, JOBS_API, MLFLOW
+from tests.support.compose import HEAD, JOBS_API, MLFLOW, RAY_JOB
 from tests.support.gates import CELLS, STEERED, Breakpoint, Diary
 from tests.support.needs import require
 from tests.support.processes import BACKSTOP_SECONDS, PROGRAM, Started, wait_for
-from tests.support.scenes import REPOSITORY
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 WORKERS = 2
@@ -210,6 +209,22 @@ def test_a_killed_driver_repeats_nothing_that_it_had_stored(laptop, search, undi
     assert len(search.diary.runs()) == undisturbed.runs + lost_runs
 
 
+def test_a_killed_head_then_the_same_search_submitted_again(cluster, laptop, search, undisturbed):
+    laptop(*search.as_job).finish()
+    wait_for(search.holds_every_worker)
+    wait_for(search.stored_runs)
+    cluster.kill("head")  # and the job's driver with it
+    cluster.kill("worker")  # which would end by itself, once it had waited for its head
+    lost_runs = len(search.diary.runs()) - search.stored_runs()
+    search.diary.open_gate()
+    for service in ("head", "worker"):
+        cluster.start(service)
+        cluster.await_health(service)
+
+    laptop(*search.as_job, "--wait").finish()
+    assert len(search.diary.runs()) == undisturbed.runs + lost_runs
+
+
 def test_a_second_start_is_refused_and_ctrl_c_prints_the_best_so_far(laptop, search):
     driver = laptop(*search.from_here)
     driver.wait_for(search.holds_every_worker)
@@ -294,12 +309,12 @@ def test_a_job_needs_a_store_and_a_server_that_outlive_it():
 
 
 def test_the_rayjob_entrypoint(cluster, streets):
-    job = yaml.safe_load((REPOSITORY / "docker/rayjob.yaml").read_text())["spec"]
     spec = scenes.write_spec("elsewhere", name="kuberay").absolute()
-    entrypoint = job["entrypoint"].replace("/spec/spec.yaml", str(spec)).replace("/data", str(streets))
+    entrypoint = RAY_JOB["entrypoint"].replace("/spec/spec.yaml", str(spec)).replace("/data", str(streets))
     command = ("ray", "job", "submit", "--address", JOBS_API, "--", *shlex.split(entrypoint))
     with Started(*command, variables=cluster.variables("head")) as submitter:
         assert "81 points" in submitter.finish()
+    assert {run.info.status for run in logged_runs("kuberay")} == {"FINISHED"}
 
 
 @pytest.mark.parametrize(("host", "status"), [("mlflow:5000", 200), ("localhost:5000", 200), ("other.example", 403)])
