@@ -2,9 +2,10 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
 PYTEST := $(BIN)/python -m tests.offline $(BIN)/pytest -n 2 --dist loadgroup
 
-.PHONY: demo test test-slow lint test-install benchmark
+.PHONY: demo test test-slow lint test-install test-image benchmark
 
 demo: $(READY)
 	$(BIN)/tracktune demo
@@ -25,6 +26,10 @@ lint: $(READY)
 # These download packages: the wheel's dependencies, and PyTorch.
 test-install: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile tests/installs $(TESTS)
+
+# Builds docker/Dockerfile without a Docker engine, and runs a cluster in it. It downloads packages.
+test-image: $(READY)
+	$(AS_ROOT) $(BIN)/python -m tests.image $(TESTS)
 
 benchmark: $(READY)
 	$(BIN)/python -m tests.offline $(BIN)/python -m benchmarks $(BENCHMARKS)

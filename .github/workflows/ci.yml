@@ -21,6 +21,8 @@ jobs:
       # PyTorch's CPU build. The usual one brings gigabytes of CUDA.
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
       TRACKTUNE_TEST_TORCH: torch==2.13.0+cpu
+      # Build the image on its real base.
+      TRACKTUNE_TEST_PULL: "1"
     steps:
       - uses: actions/checkout@v4
         with:
@@ -33,7 +35,7 @@ jobs:
         # .ci/run does so only as root. The image already has Chrome, and Compose as a plug-in of Docker.
         run: |
           sudo apt-get update --quiet
-          sudo apt-get install --yes --quiet --no-install-recommends postgresql strace
+          sudo apt-get install --yes --quiet --no-install-recommends buildah postgresql strace
           sudo ln --symbolic --force /usr/libexec/docker/cli-plugins/docker-compose /usr/local/bin/docker-compose
       - name: Allow the user namespace that keeps the tests offline
         run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0

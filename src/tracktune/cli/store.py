@@ -26,9 +26,7 @@ def list_searches(store: Store = None, as_json: Json = False) -> None:
         points = "-" if search.points is None else f"{search.points:,}"
         rows.append([search.id, search.name, search.state, finished, points, _size_text(search.size)])
     say_table(rows)
-    say(
-        f"\n{contents.folder} takes {_size_text(contents.size)}, and its caches {_size_text(contents.cache_size)}."
-    )
+    say(f"\n{contents.folder} takes {_size_text(contents.size)}, and its caches {_size_text(contents.cache_size)}.")
     say(f"To clear those: {command_text('store', 'clean', store=store)}")
 
 
