@@ -1,5 +1,6 @@
 """`dashboard`: MLflow's web interface, on loopback."""
 
+import logging
 import os
 import subprocess
 from collections.abc import Iterator
@@ -7,14 +8,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tracktune.api.lookup import open_search
-from tracktune.core.errors import InputError
+from tracktune.api.lookup import no_such_search
+from tracktune.api.sync import sync
+from tracktune.core.errors import InputError, TracktuneError
 from tracktune.mlflow_log.client import MlflowLog
 from tracktune.mlflow_log.links import page_link, report_link, runs_link
-from tracktune.mlflow_log.pending import log_pending
 from tracktune.mlflow_log.server import HOST, free_port, mlflow_server
 from tracktune.results.search_result import stored_searches
 from tracktune.results.store import Store
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,12 @@ def dashboard(
     opened = Store(store)
     if not opened.search_folders() and not os.environ.get("MLFLOW_TRACKING_URI"):
         raise InputError(f"{opened.folder} has no search yet. Run one, or name another store with --store.")
-    log_pending(opened)
     mlflow_log = MlflowLog(opened)
+    mlflow_log.check()
+    try:
+        sync(store)
+    except TracktuneError as error:
+        log.warning("%s The dashboard may lack a search.", error)
     if mlflow_log.is_server:
         yield _links(mlflow_log, mlflow_log.uri, name)
         return
@@ -67,12 +74,16 @@ def dashboard(
 
 
 def _links(mlflow_log: MlflowLog, address: str, name: str | None) -> Dashboard:
+    """To the latest search of the name. If MLflow has none, perhaps since it was deleted, to the experiments."""
+    names = [result.record.name for result in stored_searches(mlflow_log.store)]
+    if name is None and names:
+        name = names[-1]
     with mlflow_log.talking():
-        stored = stored_searches(mlflow_log.store)
-        if name is None and not stored:
-            return Dashboard(runs=page_link(address), report=None, server=None)
-        with open_search(name or stored[-1].record.name, mlflow_log.store, with_tables=False) as result:
-            record = result.record
-        experiment = mlflow_log.experiment(record.name)
-    report = report_link(address, experiment, record.mlflow_run) if record.mlflow_run else None
-    return Dashboard(runs=runs_link(address, experiment), report=report, server=None)
+        run = mlflow_log.latest_search(name) if name else None
+    if run:
+        experiment = run.info.experiment_id
+        report = report_link(address, experiment, run.info.run_id)
+        return Dashboard(runs=runs_link(address, experiment), report=report, server=None)
+    if name and name not in names:
+        raise no_such_search(name, mlflow_log.store)
+    return Dashboard(runs=page_link(address), report=None, server=None)

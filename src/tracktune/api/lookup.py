@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError, TracktuneError, suggest
 from tracktune.pipeline.documents import parse_yaml
 from tracktune.results.record import StudyRecord
 from tracktune.results.search_result import SearchResult, stored_searches
@@ -29,23 +29,28 @@ def open_search(name: str, store: Store, with_tables: bool = True) -> Iterator[S
         if os.environ.get("MLFLOW_TRACKING_URI"):
             latest = _download_if_newer(name, store, latest, Path(folder), with_tables)
         if latest is None:
-            names = dict.fromkeys(result.record.name for result in stored_searches(store))
-            hint = suggest(name, names) if names else "Name its store with --store, or set MLFLOW_TRACKING_URI."
-            raise InputError(f"There is no finished search called {name} in {store.folder}. {hint}")
+            raise no_such_search(name, store)
         if with_tables:
             latest.check_tables()
         yield latest
 
 
+def no_such_search(name: str, store: Store) -> InputError:
+    """The error to raise, which points to the names that the store has."""
+    names = dict.fromkeys(result.record.name for result in stored_searches(store))
+    hint = suggest(name, names) if names else "Name its store with --store, or set MLFLOW_TRACKING_URI."
+    return InputError(f"There is no finished search called {name} in {store.folder}. {hint}")
+
+
 def _download_if_newer(
     name: str, store: Store, stored: SearchResult | None, folder: Path, with_tables: bool
 ) -> SearchResult | None:
-    from tracktune.mlflow_log.client import MlflowLog, Unreachable
-
     newer_than = stored.record.finished if stored else 0.0
     try:
+        from tracktune.mlflow_log.client import MlflowLog
+
         return MlflowLog(store).download(name, folder, newer_than, with_tables) or stored
-    except Unreachable as error:
+    except TracktuneError as error:
         if stored is None:
             raise
         log.warning("%s Using the store's own copy.", error)

@@ -1,5 +1,6 @@
 """What a submitted job does on the cluster's head, around its search."""
 
+import contextlib
 import json
 import os
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import TypedDict
 
 from tracktune.api.job_order import ORDER_FILE, SPEC_FILE, Order
 from tracktune.core.content import release
-from tracktune.core.errors import InputError
-from tracktune.mlflow_log.client import MlflowLog, Unreachable, without_password
+from tracktune.core.errors import InputError, TracktuneError
+from tracktune.mlflow_log.client import MlflowLog
+from tracktune.mlflow_log.errors import Refused, Unreachable, without_password
 from tracktune.mlflow_log.links import open_view, runs_link
 from tracktune.results.store import Store
 from tracktune.spec.schema import load_spec
@@ -40,12 +42,19 @@ def accept_order() -> JobArguments:
         if not _outlives_job(value):
             raise InputError(f"the {what} {value} would be lost with Ray's temporary folder. Give {option} elsewhere.")
         os.environ[variable] = value
+    check_mlflow(Store())
     return JobArguments(
         skip_missing=order["skip_missing"],
         workers=order["workers"],
         ray_address="auto",
         mlflow_patience=MLFLOW_PATIENCE_SECONDS,
     )
+
+
+def check_mlflow(store: Store) -> None:
+    """Refuse an MLflow that waiting will not help. One that is down may be back when the search ends."""
+    with contextlib.suppress(Unreachable):
+        MlflowLog(store).check()
 
 
 def _outlives_job(place: str) -> bool:
@@ -57,13 +66,20 @@ def _outlives_job(place: str) -> bool:
 
 
 def search_link() -> str:
-    """Where users see the job's search. TRACKTUNE_DASHBOARD_URL is their address of MLflow, if it is another one."""
+    """Where users see the job's search. TRACKTUNE_DASHBOARD_URL is their address of MLflow, if it is another one.
+
+    Raises:
+        InputError: The job may not write to MLflow, or cannot use the experiment's artifact store.
+    """
     mlflow_log = MlflowLog(Store())
     server = os.environ.get("TRACKTUNE_DASHBOARD_URL") or mlflow_log.uri
     try:
-        with mlflow_log.talking():
+        with mlflow_log.talking() as client:
             experiment = mlflow_log.experiment(load_spec(Path(SPEC_FILE)).name)
             open_view(mlflow_log, experiment)
-    except Unreachable as error:
+            mlflow_log.artifact_names(client.get_experiment(experiment).artifact_location)
+    except Refused:
+        raise
+    except TracktuneError as error:
         return f"{without_password(server)} ({error} The search goes on, and logs when it is back.)"
     return runs_link(server, experiment) if server.startswith("http") else without_password(server)

@@ -11,8 +11,8 @@ app = Typer()
 
 @app.command()
 def sync(store: Store = None) -> None:
-    """Log the searches that finished while MLflow was down."""
+    """Log the searches that finished while MLflow was down, or that it has lost."""
     if names := tracktune.sync(store):
         say(f"Logged {', '.join(names)}.")
     else:
-        say("MLflow has every search that was meant for it.")
+        say("MLflow has every search that was meant for it, but for any that were deleted there.")

@@ -1,4 +1,4 @@
-"""The store's own MLflow database, which is used when no tracking server is named."""
+"""The files of the store's own MLflow database, which is used when no tracking server is named."""
 
 import os
 import shutil
@@ -7,12 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-from sqlalchemy import URL
-
-from tracktune.core.errors import TracktuneError
-from tracktune.core.files import replacing, user_cache, write_text
-from tracktune.mlflow_log.library import mlflow
+from tracktune.core.files import replacing, write_text
+from tracktune.mlflow_log.errors import Refused, explained
 from tracktune.results.store import Store
 
 PATH_COLUMNS = (
@@ -21,6 +17,7 @@ PATH_COLUMNS = (
     ("logged_models", "artifact_location"),
     ("model_versions", "storage_location"),
 )
+LOCK_WAIT_SECONDS = 60
 
 
 def database_file(store: Store) -> Path:
@@ -28,9 +25,34 @@ def database_file(store: Store) -> Path:
     return store.folder / "mlflow.db"
 
 
+def location_note(store: Store) -> Path:
+    """A file that says where the artifacts were when the database was last opened."""
+    return store.folder / "mlflow-location.txt"
+
+
 def artifacts_folder(store: Store) -> Path:
     """It has a folder for each run that has files, named by the run's id."""
     return store.folder / "artifacts"
+
+
+def artifacts_uri(store: Store) -> str:
+    """Where the runs' files go, unless a tracking server keeps them."""
+    return artifacts_folder(store).as_uri()
+
+
+def run_folder(store: Store, run_id: str) -> Path:
+    """Where MLflow puts the files of a run whose experiment keeps them in the store."""
+    if not run_id.isalnum():
+        raise damaged_database(store, f"{run_id!r} is not the id of a run")
+    return artifacts_folder(store) / run_id / "artifacts"
+
+
+def damaged_database(store: Store, cause: object) -> Refused:
+    """The error to raise, with its way out."""
+    return Refused(
+        f"{database_file(store)} is damaged: {' '.join(str(cause).split())[:100]}. Restore it from a copy, or move it "
+        "away: `tracktune sync` then logs the store's searches again, without the registered models."
+    )
 
 
 @contextmanager
@@ -38,57 +60,47 @@ def editing(store: Store) -> Iterator[sqlite3.Connection]:
     """One transaction on the store's database, for what MLflow's client cannot do."""
     database = database_file(store)
     try:
-        with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        with closing(sqlite3.connect(database, timeout=LOCK_WAIT_SECONDS)) as connection, connection:
             yield connection
     except sqlite3.Error as error:
-        raise TracktuneError(f"{database}: {error}.") from error
+        code = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")  # text that cannot be decoded has no code
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or code == "SQLITE_ERROR":
+            raise damaged_database(store, error) from error
+        raise explained(error, str(database)) from error
 
 
-def database_uri(store: Store) -> str:
-    """The tracking URI of the store's database."""
-    return _sqlite_uri(store.folder / "mlflow.db")
-
-
-def artifacts_uri(store: Store) -> str:
-    """Where the runs' files go, unless a tracking server keeps them."""
-    return (store.folder / "artifacts").as_uri()
-
-
-def prepare_database(store: Store) -> None:
-    """Make the database if there is none, and mend its paths if the store has moved."""
-    database = store.folder / "mlflow.db"
-    with FileLock(store.folder / "locks" / "mlflow.lock"):
-        if not database.exists():
-            _create(database)
-        _follow_move(store, database)
-
-
-def _sqlite_uri(path: Path) -> str:
-    return URL.create("sqlite", database=str(path)).render_as_string()
-
-
-def _create(database: Path) -> None:
-    """MLflow's migrations take seconds and must not be interrupted, so an empty database is made aside and kept."""
-    template = user_cache() / f"mlflow-{mlflow.__version__}.db"
-    with replacing(database) as new:
-        if template.is_file():
-            shutil.copyfile(template, new)
-            return
-        mlflow.MlflowClient(_sqlite_uri(new))
-        if os.access(template.parent, os.W_OK):
-            with replacing(template) as copy:
-                shutil.copyfile(new, copy)
-
-
-def _follow_move(store: Store, database: Path) -> None:
+def follow_move(store: Store) -> None:
     """MLflow keeps absolute paths to its artifacts, which go stale when a store is moved or copied."""
-    note = store.folder / "mlflow-location.txt"
+    note = location_note(store)
     before = note.read_text() if note.exists() else None
     here = artifacts_uri(store)
     if before == here:
         return
     if before:
-        with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        with editing(store) as connection:
             for table, column in PATH_COLUMNS:
                 connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (before, here))
     write_text(note, here)
+
+
+def keep_experiment_inside(store: Store, experiment: str) -> None:
+    """Put the files of an experiment's future runs in the store. MLflow's `Default` has them elsewhere."""
+    with editing(store) as connection:
+        update = "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?"
+        connection.execute(update, (artifacts_uri(store), experiment))
+
+
+def link_files(store: Store, run_id: str, paths: list[Path]) -> None:
+    """Make files of the store the artifacts of a run of its own database, as hard links where those work.
+
+    The store's files are replaced and never rewritten, so a link stays what was logged.
+    """
+    folder = run_folder(store, run_id)
+    for path in paths:
+        with replacing(folder / path.name) as temporary:
+            try:
+                os.link(path, temporary)
+            except OSError:
+                shutil.copyfile(path, temporary)
+    with editing(store) as connection:
+        connection.execute("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", (folder.as_uri(), run_id))

@@ -1,10 +1,17 @@
-"""MLflow itself, imported under our settings. The other modules take its names from here."""
+"""MLflow itself, imported under our settings. The other modules take its names from here.
 
+Importing this module raises `Refused` if MLflow's installation is broken.
+"""
+
+from tracktune.mlflow_log.errors import Refused
 from tracktune.mlflow_log.settings import mlflow_settings
 
-with mlflow_settings:
-    import mlflow
-    from mlflow.entities import Metric, Param, Run, RunTag
-    from mlflow.exceptions import MlflowException
+try:
+    with mlflow_settings():
+        import mlflow
+        from mlflow.entities import Experiment, Metric, Param, Run, RunTag
+        from mlflow.exceptions import MlflowException
+except Exception as error:  # packages that do not fit each other raise anything
+    raise Refused(f"MLflow cannot be imported: {error}. Install it again: pip install --upgrade mlflow.") from error
 
-__all__ = ["Metric", "MlflowException", "Param", "Run", "RunTag", "mlflow"]
+__all__ = ["Experiment", "Metric", "MlflowException", "Param", "Run", "RunTag", "mlflow"]

@@ -2,7 +2,8 @@
 
 import json
 
-from tracktune.mlflow_log.client import MlflowLog, without_password
+from tracktune.mlflow_log.client import MlflowLog
+from tracktune.mlflow_log.errors import without_password
 from tracktune.mlflow_log.tags import SEARCH_TAG
 from tracktune.reports.table import shown_metrics
 from tracktune.results.search_result import REPORT, SearchResult

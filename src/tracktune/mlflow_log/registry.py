@@ -3,11 +3,12 @@
 import tempfile
 from pathlib import Path
 
-from tracktune import __version__
+from tracktune.core.content import PACKAGE_ROOT
 from tracktune.core.errors import InputError
 from tracktune.exporters.bundle import write_bundle
 from tracktune.mlflow_log.client import MlflowLog
 from tracktune.mlflow_log.library import MlflowException, mlflow
+from tracktune.mlflow_log.requirements import model_requirements
 from tracktune.pipeline.config import Config
 from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store, slug
@@ -23,7 +24,7 @@ def register_config(store: Store, result: SearchResult, config: Config, name: st
     with mlflow_log.talking() as client, tempfile.TemporaryDirectory(prefix="tracktune-") as temporary:
         model = _save_model(config, Path(temporary))
         run = mlflow_log.search_run(result.record.name, result.record.id).info
-        models_so_far = len(client.list_artifacts(run.run_id, "models"))
+        models_so_far = len(mlflow_log.artifact_names(f"{run.artifact_uri}/models"))
         artifact_path = f"models/{slug(name)}-{models_so_far + 1}"
         client.log_artifacts(run.run_id, str(model), artifact_path)
         try:
@@ -41,6 +42,8 @@ def _save_model(config: Config, folder: Path) -> Path:
         str(folder / "model"),
         python_model=str(MODEL_PROGRAM),
         artifacts={"tracker": str(folder / "tracker")},
-        pip_requirements=[f"tracktune=={__version__}"],
+        # tracktune is on no index, where anyone could publish under its name. So the model carries it.
+        code_paths=[str(PACKAGE_ROOT)],
+        pip_requirements=model_requirements(config, folder / "tracker"),
     )
     return folder / "model"

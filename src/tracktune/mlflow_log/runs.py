@@ -8,6 +8,7 @@ from typing import Any
 from tracktune.core.content import digest
 from tracktune.mlflow_log.client import MlflowLog
 from tracktune.mlflow_log.content import RunContent, point_contents, search_content, study_content
+from tracktune.mlflow_log.database import link_files
 from tracktune.mlflow_log.library import Metric, Param, RunTag
 from tracktune.mlflow_log.links import save_view
 from tracktune.mlflow_log.tags import KIND_TAG, SEARCH_TAG
@@ -42,8 +43,11 @@ def log_search(mlflow_log: MlflowLog, result: SearchResult) -> SearchResult:
                 for content in point_contents(result, study, winners):
                     children.add(content, parent=study_run)
         children.delete_the_rest()
-        for path in result.files:
-            client.log_artifact(search.run_id, str(path))
+        if mlflow_log.is_own_database:
+            link_files(mlflow_log.store, search.run_id, result.files)
+        else:
+            for path in result.files:
+                client.log_artifact(search.run_id, str(path))
         log_values(mlflow_log, search.run_id, search_content(result))
         save_view(mlflow_log, search.experiment_id, result)
         client.set_terminated(search.run_id)
@@ -67,9 +71,9 @@ def log_values(mlflow_log: MlflowLog, run_id: str, content: RunContent, step: in
     metrics = [Metric(_allowed(name), value, now, step) for name, value in values.items() if value is not None]
     params = [Param(_allowed(name), "off" if value is None else str(value)) for name, value in content.params.items()]
     tags = [RunTag(name, value[:LONGEST_TAG]) for name, value in content.tags.items()]
-    mlflow_log.client.log_batch(run_id, metrics, params[:PARAMS_PER_REQUEST], tags)
+    mlflow_log.client.log_batch(run_id, metrics, params[:PARAMS_PER_REQUEST], tags, synchronous=True)
     for first in range(PARAMS_PER_REQUEST, len(params), PARAMS_PER_REQUEST):
-        mlflow_log.client.log_batch(run_id, params=params[first : first + PARAMS_PER_REQUEST])
+        mlflow_log.client.log_batch(run_id, params=params[first : first + PARAMS_PER_REQUEST], synchronous=True)
 
 
 def _allowed(name: str) -> str:

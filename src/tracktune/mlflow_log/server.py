@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager
 from tracktune.core import clock
 from tracktune.core.errors import InputError, TracktuneError
 from tracktune.mlflow_log.client import MlflowLog
+from tracktune.mlflow_log.database import artifacts_folder
 from tracktune.mlflow_log.settings import mlflow_variables
 
 log = logging.getLogger(__name__)
@@ -42,15 +43,16 @@ def mlflow_server(mlflow_log: MlflowLog, port: int) -> Iterator["subprocess.Pope
     """A server that answers, for the length of the block."""
     store = mlflow_log.store
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
-    command += ["--artifacts-destination", str(store.folder / "artifacts")]
+    command += ["--artifacts-destination", str(artifacts_folder(store))]
     variables = os.environ | mlflow_variables() | LEAN_SERVER | {"MLFLOW_BACKEND_STORE_URI": mlflow_log.uri}
+    variables.pop("MLFLOW_TRACKING_URI", None)
+    # A database of the user's may hold paths to artifacts that are relative to where the user works.
+    folder = store.folder if mlflow_log.is_own_database else None
     output = store.folder / "dashboard.log"
     store.create()
     log.info("Starting MLflow, which takes a few seconds.")
     with output.open("wb") as file:
-        server = subprocess.Popen(
-            command, cwd=store.folder, env=variables, stdout=file, stderr=file, start_new_session=True
-        )
+        server = subprocess.Popen(command, cwd=folder, env=variables, stdout=file, stderr=file, start_new_session=True)
     try:
         deadline = clock.now() + START_SECONDS
         while not _is_healthy(port):
