@@ -5,16 +5,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
 
 from tracktune.core.arrays import Image
 from tracktune.core.cache import Cache
 from tracktune.core.content import digest, digest_files
+from tracktune.core.environment import environment
 from tracktune.core.errors import InputError
-from tracktune.core.files import entries
+from tracktune.core.files import check_readable, entries
+
+if TYPE_CHECKING:
+    import cv2
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg")
+DAMAGED_VIDEO = "The file may be cut short or damaged. Replace it with a sound copy, or re-encode it."
+UNDECODED = -1
+"""The format in which OpenCV gives a video's packets as the file has them."""
 
 Reader = Callable[[int], Image]
 """From a frame's index, counted from 0, to its (height, width, 3) BGR image."""
@@ -69,7 +78,7 @@ class Frames(ABC):
             # Nothing would be remembered, and the key costs a read of every file.
             self._check(length, size)
             return
-        key = f"readable-{digest(self.digest, length, size)}"
+        key = f"whole-frames-{digest(self.digest, length, size)}"
         if cache.load(key) is None:
             self._check(length, size)
             cache.save(key)
@@ -128,9 +137,17 @@ class ImageFolder(Frames):
     def _decode(self, index: int, mode: int) -> Image:
         import cv2
 
-        image = cv2.imread(str(self.files[index]), mode)
+        path = self.files[index]
+        check_readable(path)
+        try:
+            # `imdecode` refuses a JPEG that is cut short, where `imread` would fill the rest with grey.
+            image = cv2.imdecode(np.fromfile(path, np.uint8), mode)
+        except cv2.error:  # an empty file, or a header that states an impossible size
+            image = None
         if image is None:
-            raise InputError(f"{self.files[index]}: this image cannot be read. Replace it with a sound copy.")
+            raise InputError(
+                f"{path}: this image cannot be read: it is cut short or damaged. Replace it with a sound copy."
+            )
         return cast(Image, image)
 
     def _decode_all(self, length: int) -> None:
@@ -153,10 +170,16 @@ class Video(Frames):
 
         return max(0, int(cv2.VideoCapture(str(self.path)).get(cv2.CAP_PROP_FRAME_COUNT)))
 
+    def require(self, length: int) -> None:
+        if not self.count:
+            raise InputError(f"{self.path}: this video cannot be opened. {DAMAGED_VIDEO}")
+        super().require(length)
+
     def reader(self, history: int = 0) -> Reader:
         import cv2
 
         capture = cv2.VideoCapture(str(self.path))
+        packets = self._whole_packets()
         held: dict[int, Image] = {}
         position = 0
 
@@ -164,8 +187,9 @@ class Video(Frames):
             # Seeking is not exact in most codecs, so the video is only ever read forwards.
             nonlocal position
             while position <= index:
-                if not capture.grab():
-                    raise InputError(f"{self.path}: frame {position + 1} cannot be read. Re-encode the video.")
+                is_cut_off = packets.isOpened() and not packets.grab()
+                if is_cut_off or not capture.grab():
+                    raise InputError(f"{self.path}: frame {position + 1} cannot be read. {DAMAGED_VIDEO}")
                 if position >= index - history:
                     _forget_before(index - history, held)
                     held[position] = cast(Image, capture.retrieve()[1])
@@ -173,6 +197,16 @@ class Video(Frames):
             return held[index]
 
         return read
+
+    def _whole_packets(self) -> "cv2.VideoCapture":
+        """Steps through the frames' packets without decoding them, and ends before one that the file has only part of.
+
+        The decoder cannot tell us that: it makes up the rest of such a frame.
+        """
+        import cv2
+
+        with environment(OPENCV_FFMPEG_CAPTURE_OPTIONS="fflags;+discardcorrupt"):
+            return cv2.VideoCapture(str(self.path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, UNDECODED])
 
     def _decode_all(self, length: int) -> None:
         self.reader()(length - 1)
