@@ -58,21 +58,24 @@ def test_no_detections_give_no_tracks(run):
 
 @pytest.mark.parametrize("tracker", LIVE_TRACKERS, ids=short_name)
 def test_if_it_says_that_it_runs_live_the_future_changes_no_link(run, detections):
-    tracks = [
-        {
-            tuple(map(tuple, output[(output[:, ID] == each) & (output[:, FRAME] <= 40)][:, [0, 2, 3]]))
-            for each in output[:, ID]
-        }
-        for output in (run(detections[detections[:, FRAME] <= 40]), run(detections))
-    ]
-    assert tracks[0] <= tracks[1]
+    def tracks_up_to_frame_40(output):
+        """Each track as the frames and the corners of its boxes."""
+        early = output[output[:, FRAME] <= 40]
+        tracks = [early[early[:, ID] == identity] for identity in np.unique(early[:, ID])]
+        return {tuple(map(tuple, track[:, [FRAME, 2, 3]])) for track in tracks}
+
+    without_future = run(detections[detections[:, FRAME] <= 40])
+    with_future = run(detections)
+    assert tracks_up_to_frame_40(without_future) <= tracks_up_to_frame_40(with_future)
 
 
 def test_its_default_space_is_searched_resumed_and_exported(tracker, filmed, cli):
     spec = scenes.write_spec(filmed, None, tracker, sampler={"name": "random", "trials": 3}, metrics=["hota"])
-    data, options = Data(filmed, detectors=("jumpy",)), {"detectors": ("jumpy",), "workers": 0}
+    data = Data(filmed, detectors=("jumpy",))
+    options = {"detectors": ("jumpy",), "workers": 0}
     result = tracktune.run_search(spec, **options)
-    rows, names = table_rows(result), find_tracker(tracker).load().Params.model_fields
+    rows = table_rows(result)
+    names = find_tracker(tracker).load().Params.model_fields
     assert (result.failed, len(rows)) == (0, result.points)
     for row in (rows[0], rows[-1]):
         scored = tracktune.evaluate(data, config={"tracker": tracker, "params": {name: row[name] for name in names}})

@@ -45,7 +45,9 @@ def test_on_a_tie_the_oldest_track_takes_the_first_detection():
 def test_the_depth_filter_asks_more_of_near_objects(lines):
     """The threshold rises from 0.2 at row 100 to 0.6 at row 200, which is the middle of the frame."""
     cases = [(50, 0.19), (50, 0.2), (150, 0.39), (150, 0.41), (300, 0.59), (300, 0.6)]
-    rows = np.array([(1, -1, 50 * at, bottom - 20, 10, 20, score, 1) for at, (bottom, score) in enumerate(cases)])
+    rows = np.array(
+        [(1, -1, 50 * number, bottom - 20, 10, 20, score, 1) for number, (bottom, score) in enumerate(cases)]
+    )
     output = tracked(rows, "iou", size=(400, 400), th_l=0.2, th_h=0.6, sigma_h=0, t_min=1, **lines)
     assert output[:, 6].tolist() == [0.2, 0.41, 0.6]
 

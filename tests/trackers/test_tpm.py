@@ -31,29 +31,37 @@ OPEN = {"th_l": None, "th_h": None, "th_init": 0, "th_tracklet": 0}
 
 def placements(nodes):
     """Every way to put nodes on planes, or on none."""
-    found = [[]]
+    ways = [[]]
     for _ in range(nodes):
-        found = [[*each, plane] for each in found for plane in range(NONE, max(each, default=NONE) + 2)]
-    return np.array(found)
+        # The next node goes on no plane, on one in use, or on a new one.
+        ways = [[*way, plane] for way in ways for plane in range(NONE, max(way, default=NONE) + 2)]
+    return np.array(ways)
 
 
 def test_the_plane_solver_reaches_the_optimum_of_exhaustive_search():
-    tracklets, every, optimal = 4, placements(8), []
+    tracklets = 4
+    every_placement = placements(2 * tracklets)
+    pairs = np.array(list(itertools.combinations(range(tracklets), 2)))
+    like_sides = np.vstack([2 * pairs + END, 2 * pairs + START])
     for seed in range(400):
-        random, pairs = np.random.default_rng(seed), np.array(list(itertools.combinations(range(tracklets), 2)))
-        linked, rivals = pairs[random.random(len(pairs)) < 0.8], np.vstack([2 * pairs + END, 2 * pairs + START])
-        rivals, lambda_p = rivals[random.random(len(rivals)) < 0.6], random.choice([0.01, 0.1, 0.5, 1.5])
-        links = Graph(
-            ints(np.searchsorted(linked[:, 0], range(tracklets + 1))), ints(linked[:, 1]), random.random(len(linked))
+        random = np.random.default_rng(seed)
+        linked = pairs[random.random(len(pairs)) < 0.8]
+        rivals = like_sides[random.random(len(like_sides)) < 0.6]
+        lambda_p = random.choice([0.01, 0.1, 0.5, 1.5])
+        starts = ints(np.searchsorted(linked[:, 0], range(tracklets + 1)))
+        links = Graph(starts=starts, column=ints(linked[:, 1]), value=random.random(len(linked)))
+        conflicts = Conflicts(
+            first=ints(rivals[:, 0]), second=ints(rivals[:, 1]), value=floats(random.random(len(rivals)))
         )
-        conflicts = Conflicts(ints(rivals[:, 0]), ints(rivals[:, 1]), floats(random.random(len(rivals))))
-        found = build_planes(links, conflicts, lambda_p)
-        planes, (first, second) = np.vstack([found, every]), np.vstack([2 * linked + (END, START), rivals]).T
+        solved = build_planes(links, conflicts, lambda_p)
+
+        # Eq. 3 for the solver's placement, in row 0, and for all the others.
+        planes = np.vstack([solved, every_placement])
+        first, second = np.vstack([2 * linked + (END, START), rivals]).T
         together = (planes[:, first] == planes[:, second]) & (planes[:, first] != NONE)
-        used = np.append(len(set(found) - {NONE}), every.max(axis=1) + 1)
+        used = np.append(len(set(solved) - {NONE}), every_placement.max(axis=1) + 1)
         objective = together @ np.concatenate([-2 * links.value, 2 * conflicts.value]) + lambda_p * used
-        optimal.append(objective[0] == pytest.approx(objective[1:].min()))
-    assert sum(optimal) == len(optimal)
+        assert objective[0] == pytest.approx(objective[1:].min()), seed
 
 
 @pytest.fixture
@@ -62,19 +70,20 @@ def crossing():
     rows = []
     Path("frames").mkdir()
     for frame in range(1, 28):
-        image, away = np.full((120, 160, 3), 128, np.uint8), 3 * abs(frame - 14)
+        image = np.full((120, 160, 3), 128, np.uint8)
+        away = 3 * abs(frame - 14)
         for left, colour, identity in ((64 - away, (0, 0, 255), 1), (72 + away, (255, 0, 0), 2)):
             image[30:90, left : left + 20] = colour
-            rows += [] if 11 <= frame <= 16 else [(frame, identity, left, 30, 20, 60, 0.9)]
+            if not 11 <= frame <= 16:
+                rows.append((frame, identity, left, 30, 20, 60, 0.9))
         cv2.imwrite(f"frames/{frame:03d}.png", image)
     return np.array(rows, float)
 
 
 def write_onnx(path, shape=(1, 3, 32, 16)):
     """A network whose features are the mean of each colour."""
-    image, feature = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, size) for name, size in (("in", shape), ("out", None))
-    )
+    image = helper.make_tensor_value_info("in", TensorProto.FLOAT, shape)
+    feature = helper.make_tensor_value_info("out", TensorProto.FLOAT, None)
     graph = helper.make_graph([helper.make_node("GlobalAveragePool", ["in"], ["out"])], "mean", [image], [feature])
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
     return path
@@ -91,9 +100,12 @@ def test_appearance_settles_what_motion_gets_wrong(crossing, embedder, swapped):
 
 def test_a_hugging_face_name_is_fetched_and_a_mistyped_path_is_not(monkeypatch):
     asked = []
-    monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda *name, revision: asked.append(name) or write_onnx("hub.onnx")
-    )
+
+    def download(repository, file, revision):
+        asked.append((repository, file))
+        return write_onnx("hub.onnx")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert embedding.open_embedder("someone/reid")(np.zeros((9, 9, 3), np.uint8), None).shape == (3,)
     with pytest.raises(InputError, match="no such file"):
         embedding.open_embedder("models/private.onnx")
@@ -158,13 +170,14 @@ def ellipse(box, taken=None):
 
 def write_masks(seed, truth_path, detections_path, first, classes):
     """Truth with an ignore region, and detections that overlap."""
-    scene, taken = scenes.crowd(seed, length=16, size=SIZE, classes=classes), np.zeros((17, *SIZE[::-1]), bool)
+    scene = scenes.crowd(seed, length=16, size=SIZE, classes=classes)
+    taken = np.zeros((17, *SIZE[::-1]), bool)
     regions = [(frame, 10000, 100, 60, 60, 60, 1, 10, 1) for frame in range(1, 17)]
     truth = [(row, ellipse(row[BOX], taken[int(row[FRAME])])) for row in np.vstack([regions, scene.truth])]
-    found = [(row, ellipse(row[BOX])) for row in scene.detections]
+    detections = [(row, ellipse(row[BOX])) for row in scene.detections]
     for path, masks, columns in (
         (truth_path, truth, [ID, CLASS]),
-        (detections_path, found, [2, 3, 4, 5, SCORE, CLASS]),
+        (detections_path, detections, [2, 3, 4, 5, SCORE, CLASS]),
     ):
         Path(path).parent.mkdir(parents=True)
         lines = [
@@ -210,7 +223,8 @@ def test_on_masks_the_default_space_of_motion_tries_no_interpolation():
 
 
 def test_the_lower_mask_keeps_the_pixels_that_two_share():
-    far, near = ellipse((20, 20, 40, 60)), ellipse((35, 30, 40, 60))
+    far = ellipse((20, 20, 40, 60))
+    near = ellipse((35, 30, 40, 60))
     Path("data/det").mkdir(parents=True)
     Path("data/det/a.txt").write_text(
         "".join(f"1 0 0 1 1 0.9 2 120 160 {mask['counts'].decode()}\n" for mask in (far, near))
@@ -239,5 +253,5 @@ def test_retrieval_scores_of_a_worked_example():
 
     angles = np.radians([0, 10, 80, 90, 95])
     people = People([], np.array([0, 0, 0, 1, 1]), np.array([0, 5, 10, 0, 0.1]))
-    found = retrieval_scores(people, np.column_stack([np.cos(angles), np.sin(angles)]))
-    assert found == pytest.approx((3, 100 * 2 / 3, 100 * (1 + 1 + (1 / 3 + 2 / 4) / 2) / 3))
+    scores = retrieval_scores(people, np.column_stack([np.cos(angles), np.sin(angles)]))
+    assert scores == pytest.approx((3, 100 * 2 / 3, 100 * (1 + 1 + (1 / 3 + 2 / 4) / 2) / 3))

@@ -27,7 +27,8 @@ def true_box(frame):
 @pytest.fixture(scope="module")
 def walk(tmp_path_factory):
     """Frames of one patterned object that moves two pixels a frame."""
-    folder, noise = tmp_path_factory.mktemp("walk"), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("walk")
+    noise = np.random.default_rng(0)
     look = cv2.resize(noise.integers(0, 255, (20, 13), np.uint8), (40, 60))[..., None]
     for frame in range(1, 31):
         image = np.full((120, 160, 3), 128, np.uint8)
@@ -64,7 +65,8 @@ def test_t_min_counts_detections_only(walk):
 
 @pytest.mark.parametrize("association", ["greedy", "hungarian"])
 def test_ttl_0_is_the_iou_tracker(association):
-    rows, params = scenes.crowd(3, objects=20).detections, {"association": association, "sigma_iou": 0.2}
+    rows = scenes.crowd(3, objects=20).detections
+    params = {"association": association, "sigma_iou": 0.2}
     np.testing.assert_array_equal(tracked(rows, "viou", ttl=0, **params), naive.track_iou(rows, **params))
 
 
@@ -74,7 +76,9 @@ def test_a_video_gives_what_its_frames_give(walk):
         video.write(cv2.imread(str(path)))
     video.release()
     rows = seen_on(4, 5, 13, 14, 17, 25)
-    np.testing.assert_array_equal(*(tracked(rows, "viou", frames=each, ttl=4) for each in ("walk.avi", walk)))
+    from_video = tracked(rows, "viou", frames="walk.avi", ttl=4)
+    from_images = tracked(rows, "viou", frames=walk, ttl=4)
+    np.testing.assert_array_equal(from_video, from_images)
 
 
 @pytest.mark.parametrize("visual", ["medianflow", "kcf", "mosse", "csrt"])
@@ -102,14 +106,21 @@ def cached_rows(data, **params):
 @pytest.fixture
 def decoded(monkeypatch):
     """The frames that have been decoded."""
-    indices, decode = [], ImageFolder._decode
-    monkeypatch.setattr(ImageFolder, "_decode", lambda self, at, mode: indices.append(at) or decode(self, at, mode))
+    indices = []
+    decode = ImageFolder._decode
+
+    def note_and_decode(self, index, mode):
+        indices.append(index)
+        return decode(self, index, mode)
+
+    monkeypatch.setattr(ImageFolder, "_decode", note_and_decode)
     return indices
 
 
 def test_the_cache_gives_the_naive_tracks_cold_and_warm_in_any_order(filmed):
     grid = itertools.product([0.0, 0.7], [0.2, 0.6], [1, 3, 7], ["greedy", "hungarian"], ["medianflow"])
-    settings = [dict(zip(("sigma_l", "sigma_iou", "ttl", "association", "visual"), each, strict=True)) for each in grid]
+    names = ("sigma_l", "sigma_iou", "ttl", "association", "visual")
+    settings = [dict(zip(names, values, strict=True)) for values in grid]
     settings = [*random.Random(0).sample(settings, 9), {"visual": "kcf", "ttl": 2}, {"visual": "kcf", "ttl": 4}]
     expected = [naive_rows(filmed, **params)[:, :CLASS].tolist() for params in settings]
     assert len({row[ID] for row in expected[-1]}) < len({row[ID] for row in expected[-2]})
@@ -122,7 +133,8 @@ def test_the_cache_gives_the_naive_tracks_cold_and_warm_in_any_order(filmed):
 @pytest.mark.slow
 def test_a_search_scores_the_naive_tracks_on_any_number_of_workers(filmed):
     spec = scenes.write_spec(filmed, SPACE, "viou")
-    here, on_ray = (tracktune.run_search(spec, workers=workers, store=f"store{workers}") for workers in (0, 2))
+    here = tracktune.run_search(spec, workers=0, store="here")
+    on_ray = tracktune.run_search(spec, workers=2, store="on-ray")
     assert_same_table(here.table, on_ray.table)
     for row in table_rows(here)[:16:3]:
         scenes.write_rows(Path("results/street-1.txt"), naive_rows(filmed, **{name: row[name] for name in SPACE}))
