@@ -11,6 +11,8 @@ from typer import Argument, Option
 import tracktune
 from tracktune.api.options import DataOptions
 
+MAX_WORKERS = 100_000
+
 DataFolder = Annotated[Path, Argument(metavar="DATA", help="A folder of truth and detections.")]
 SpecFile = Annotated[Path, Argument(metavar="SPEC", help="The search, in YAML.")]
 SearchName = Annotated[str, Argument(metavar="NAME", help="The latest search of this name.")]

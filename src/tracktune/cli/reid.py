@@ -22,11 +22,11 @@ def train(
     weights: Annotated[
         str | None, Option(help="A file, a Hugging Face name or none. [default: timm's ResNet-50]")
     ] = None,
-    epochs: Annotated[int, Option(min=1)] = 30,
+    epochs: Annotated[int, Option(min=1, max=1_000_000)] = 30,
     batch: Annotated[int, Option(min=2)] = 32,
     height: Annotated[int, Option(min=64, max=1024, help="Of the input, which is half as wide.")] = 256,
     crops: Annotated[int, Option(min=2, help="The most crops of one identity.")] = 40,
-    seed: Annotated[int, Option(min=0)] = 0,
+    seed: Annotated[int, Option(min=0, max=2**64 - 1)] = 0,
     force: Force = False,
     store: HiddenStore = None,
 ) -> None:

@@ -7,7 +7,16 @@ from typer import Option, Typer
 
 import tracktune
 from tracktune.api.options import DataOptions
-from tracktune.cli.options import DataOverride, Json, Labels, SkipMissing, SpecFile, Store, with_data_options
+from tracktune.cli.options import (
+    MAX_WORKERS,
+    DataOverride,
+    Json,
+    Labels,
+    SkipMissing,
+    SpecFile,
+    Store,
+    with_data_options,
+)
 from tracktune.cli.printing import command_text, only_our_output, say, say_json
 
 if TYPE_CHECKING:
@@ -26,7 +35,11 @@ def search(
     skip_missing: SkipMissing = False,
     workers: Annotated[
         int | None,
-        Option(min=0, help="Ray workers; 0 uses no Ray. [default: all cores, once the search is long enough]"),
+        Option(
+            min=0,
+            max=MAX_WORKERS,
+            help="Ray workers; 0 uses no Ray. [default: all cores, once the search is long enough]",
+        ),
     ] = None,
     ray_address: Annotated[str | None, Option(help="A running cluster: HOST:PORT or auto.")] = None,
     require_mlflow: Annotated[

@@ -9,6 +9,7 @@ import tracktune
 from tracktune.api.options import DataOptions
 from tracktune.cli.options import (
     LOCAL_JOBS_ADDRESS,
+    MAX_WORKERS,
     DataOverride,
     JobsAddress,
     Labels,
@@ -31,7 +32,9 @@ def submit(
     data: DataOverride = None,
     labels: Labels = None,
     skip_missing: SkipMissing = False,
-    workers: Annotated[int | None, Option(min=1, help="Use at most this many of the cluster's CPUs.")] = None,
+    workers: Annotated[
+        int | None, Option(min=1, max=MAX_WORKERS, help="Use at most this many of the cluster's CPUs.")
+    ] = None,
     store: Annotated[Path | None, Option(metavar="DIR", help="On the head. [default: its TRACKTUNE_STORE]")] = None,
     tracking_uri: Annotated[str | None, Option(help="As the head sees it. [default: its MLFLOW_TRACKING_URI]")] = None,
     wait: Annotated[bool, Option("--wait", help="Follow the log, and exit with the job's status.")] = False,

@@ -1,6 +1,7 @@
 """Errors whose message is meant for the user."""
 
 import difflib
+import reprlib
 from collections.abc import Iterable
 
 
@@ -36,6 +37,17 @@ def listing(items: Iterable[object], limit: int = 8) -> str:
     names = [str(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
+
+
+def quoted(value: object) -> str:
+    """The `repr` of a user's value for a message, with the middle of a long one left out."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = 120
+    shortener.maxlevel = 2
+    try:
+        return shortener.repr(value)
+    except ValueError:  # Python refuses to spell an integer of thousands of digits
+        return "a huge number"
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tracktune.core.files import read_text
 
 SEPARATORS = (",", ";", "\t", "|", " ")
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
 BYTE_ORDER_MARK = "\ufeff"
 FILLERS = ',;|" \t\x1a' + BYTE_ORDER_MARK
 """A line of only these is empty. \\x1a ends a file under DOS."""
@@ -45,7 +45,7 @@ def split_cells(line: str, separator: str) -> list[str]:
     """The cells without their quotes and spaces, and without the empty ones at the end."""
     if separator == " ":
         return line.split()
-    if '"' in line:
+    if '"' in line and len(line) <= csv.field_size_limit():  # a longer line keeps its quotes, and is refused for them
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split(separator)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError, quoted, suggest
 from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth, without_detector_folder
+from tracktune.datasets.columns import MAX_CLASS
 
 DEFAULT_DETECTOR = "default"
 
@@ -63,10 +64,11 @@ class Format(ABC):
         if text in self.class_numbers:
             return self.class_numbers[text]
         # Where each class is scored on its own, only the benchmark's classes can be.
-        if text.isdecimal() and (not self.rules.per_class or int(text) in self.class_numbers.values()):
+        is_number = text.isdecimal() and float(text) <= MAX_CLASS
+        if is_number and (not self.rules.per_class or int(text) in self.class_numbers.values()):
             return int(text)
         hint = suggest(text, self.class_numbers) if self.class_numbers else "It has one class."
-        raise InputError(f"{name!r} is not a class of the {self.rules.name} format. {hint}")
+        raise InputError(f"{quoted(name)} is not a class of the {self.rules.name} format. {hint}")
 
     @classmethod
     @abstractmethod

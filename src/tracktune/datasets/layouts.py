@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from tracktune.core.errors import InputError
+from tracktune.core.errors import InputError, quoted
 from tracktune.core.files import entries, read_text
 from tracktune.core.frames import VIDEO_SUFFIXES, Video, find_frames
 from tracktune.datasets.columns import MAX_FRAME
@@ -77,7 +77,7 @@ def _positive_number(path: Path | None, info: dict[str, str], key: str) -> float
     except ValueError:
         value = math.nan
     if not 0 < value <= MAX_FRAME:
-        raise InputError(f"{path}: {key} is {text!r}. It must be a number above 0 and at most {MAX_FRAME:,}.")
+        raise InputError(f"{path}: {key} is {quoted(text)}. It must be a number above 0 and at most {MAX_FRAME:,}.")
     return value
 
 

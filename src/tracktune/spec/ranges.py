@@ -1,5 +1,6 @@
 """Turns the ranges that a spec writes into the values of a search space."""
 
+import math
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -118,6 +119,8 @@ def _checked_ends(spec: RangeSpec, place: str) -> tuple[float, float]:
         )
     if spec.low > spec.high:
         raise InputError(f"{place} is an empty range: low ({spec.low:g}) is above high ({spec.high:g}).")
+    if math.isinf(spec.high - spec.low):
+        raise InputError(f"{place}: the distance from low to high is beyond the range of a float. Narrow the range.")
     if spec.log and spec.low <= 0:
         raise InputError(f"{place}: a log range must start above 0.")
     return spec.low, spec.high

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError, quoted, suggest
 from tracktune.trackers.params import plain_cause
 
 
@@ -54,7 +54,7 @@ class Section(BaseModel):
             return cause
         if isinstance(problem["input"], dict | list):
             return f"{where}: {cause}"
-        return f"{where} is {problem['input']!r}: {cause}"
+        return f"{where} is {quoted(problem['input'])}: {cause}"
 
     @classmethod
     def _section_under(cls, key: str) -> type["Section"]:

@@ -7,10 +7,12 @@ from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, create_model, field_validator
 
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError, quoted, suggest
 
 Value = float | int | str | bool | None
 Values = dict[str, Value]
+MAX_INTEGER = 2**63 - 1
+"""The largest that compiled code and the table of results can hold."""
 
 
 class Stage(IntEnum):
@@ -180,6 +182,13 @@ class Params(BaseModel):
             raise ValueError("must be a number")
         return value
 
+    @field_validator("*")
+    @classmethod
+    def _fits_64_bits(cls, value: Any) -> Any:
+        if isinstance(value, int) and abs(value) > MAX_INTEGER:
+            raise ValueError(f"a whole number must be within ±{MAX_INTEGER:,}")
+        return value
+
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
         """What `param` was told about each parameter, by name. One with a plain default has the default declaration."""
@@ -214,7 +223,7 @@ class Params(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             # A rule that ties several parameters together has no location.
-            where = f"{place}{problem['loc'][0]} is {problem['input']!r}" if problem["loc"] else place.rstrip(".")
+            where = f"{place}{problem['loc'][0]} is {quoted(problem['input'])}" if problem["loc"] else place.rstrip(".")
             raise InputError(f"{where}: {plain_cause(problem['msg'])}.") from None
 
     @classmethod
@@ -233,4 +242,5 @@ class Params(BaseModel):
 
 def plain_cause(message: str) -> str:
     """pydantic's message as the end of a sentence: "Input should be a valid number" gives "it must be a number"."""
-    return message.removeprefix("Value error, ").replace("Input should", "it must").replace("a valid ", "a ")
+    cause = message.removeprefix("Value error, ").replace("Input should", "it must")
+    return cause.replace("a valid integer", "an integer").replace("a valid ", "a ")

@@ -86,7 +86,7 @@ def _spread_evenly(rows: Rows, per_identity: int) -> Rows:
     chosen = np.zeros(len(rows), np.bool_)
     for identity in np.unique(rows.identity):
         own_rows = np.flatnonzero(rows.identity == identity)
-        steps = np.linspace(0, len(own_rows) - 1, per_identity).round().astype(int)
+        steps = np.linspace(0, len(own_rows) - 1, min(per_identity, len(own_rows))).round().astype(int)
         chosen[own_rows[steps]] = True
     return rows[chosen]
 
