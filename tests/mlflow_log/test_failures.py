@@ -157,3 +157,9 @@ def test_names_that_a_server_lists_are_not_written_outside_the_folder(server, tm
         MlflowLog(Store()).download("test", tmp_path / "download", newer_than=0, with_tables=True)
     assert any("mlflow-artifacts" in path for path in server.paths)
     assert [path.name for path in tmp_path.iterdir()] == ["download"]
+
+
+def test_an_unattended_search_is_refused_before_it_starts(spec, server, refused):
+    server.answer = lambda path: (401, "Who are you?")
+    assert "Check the credentials" in refused("search", spec(), "--require-mlflow")
+    assert not Store().search_folders()
