@@ -26,7 +26,7 @@ os.environ.update(QUIET_MLFLOW)  # for the tests that import MLflow themselves
 os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"] = str(BACKSTOP_SECONDS)
 os.environ["RAY_agent_register_timeout_ms"] = str(1000 * BACKSTOP_SECONDS)  # noqa: SIM112
 os.environ["RAY_worker_register_timeout_seconds"] = str(BACKSTOP_SECONDS)  # noqa: SIM112
-# Ray's workers usually give way to every other process, and starve on a busy machine.
+# The workers of a cluster give way to every other process, and would starve on a busy machine.
 os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 

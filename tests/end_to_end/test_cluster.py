@@ -178,6 +178,29 @@ def test_a_killed_node_then_a_new_node(cluster, laptop, search):
     assert {run.pid for run in search.diary.runs()} - old_workers
 
 
+def test_a_trial_outlives_its_worker_and_then_the_node_that_retries_it(cluster, laptop, streets):
+    """One trial holds the head's only CPU, so the other always runs on the second node."""
+    diary = Diary()
+    diary.close_gate()
+    spec = scenes.write_spec(streets, diary.space(cells=[30, 40]), CELLS, name="outliving")
+    driver = laptop("search", spec, "--sequence", "street0", "--store", "store", "--ray-address", HEAD)
+
+    def run_on_second_node(runs_so_far):
+        driver.wait_for(lambda: len(diary.runs()) == runs_so_far)
+        pids = {process.pid for process in cluster.running["worker"].family()}
+        return [run for run in diary.runs() if run.pid in pids][-1]
+
+    os.kill(run_on_second_node(2).pid, signal.SIGTERM)
+    os.kill(run_on_second_node(3).pid, signal.SIGKILL)
+    run_on_second_node(4)
+    cluster.kill("worker")
+    diary.open_gate()
+    cluster.start("worker")
+    output = driver.finish()
+    assert "outliving: 2 points" in output
+    assert "its node was lost" in output
+
+
 def test_a_killed_driver_repeats_nothing_that_it_had_stored(laptop, search, undisturbed):
     def kill_at(point):
         driver = laptop(*search.from_here, program=(*STEERED, *point.options))

@@ -99,10 +99,10 @@ def test_a_search_on_ray_touches_only_loopback_and_leaves_no_process(streets):
 
 @pytest.mark.slow
 def test_ctrl_c_while_ray_starts_leaves_no_process(search_words):
-    half_started = Breakpoint("subprocess.Popen", "raylet/raylet")
+    half_started = Breakpoint("import", "'ray'")
     with Started(*STEERED, *half_started.options, *search_words) as search:
         search.wait_for(half_started.is_reached)
-        assert len(search.family()) > 1
+        search.wait_for(lambda: len(search.family()) > 2)  # the search, the head, and the first of Ray's own
         interrupt(search)
 
 

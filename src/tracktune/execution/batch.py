@@ -10,6 +10,7 @@ from tracktune.core.arrays import AnyArray, BoolArray, FloatArray
 from tracktune.core.cache import Cache
 from tracktune.core.content import digest
 from tracktune.core.sequence import Sequence
+from tracktune.execution.deaths import Death
 from tracktune.execution.worker import Outcome, Task, sequence_key
 from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
@@ -114,8 +115,10 @@ class Job:
     """For each of those, its key in the store."""
     keep_rows: AnyArray
     """Which of the batch's keep settings are needed."""
-    crashes: int = 0
-    """How often its worker has died."""
+    deaths: tuple[Death, ...] = ()
+    """Its earlier runs, but for those that ended with their node."""
+    is_supervised: bool = False
+    """Whether it runs in a process of its own, to see if its one trial is what ends the process."""
 
     @property
     def sequence(self) -> Sequence:

@@ -1,11 +1,11 @@
 """What runs the scheduler's jobs, and the simplest such thing: this process."""
 
-import os
 from collections import deque
 from typing import Protocol
 
 from tracktune.core.cache import Cache
 from tracktune.execution.batch import Job
+from tracktune.execution.deaths import Death
 from tracktune.execution.worker import Outcome, Worker
 
 
@@ -23,8 +23,11 @@ class Pool(Protocol):
     def submit(self, job: Job) -> None:
         """Queue a job."""
 
-    def finished(self) -> list[tuple[Job, Outcome | None]]:
-        """Wait briefly, and return the jobs that have ended. The outcome is None if a job's worker or node died."""
+    def finished(self) -> list[tuple[Job, Outcome | Death]]:
+        """Wait briefly, and return the jobs that have ended."""
+
+    def lost_nodes(self) -> set[str]:
+        """The ids of the nodes that have died or left."""
 
 
 class ThisProcess:
@@ -42,14 +45,11 @@ class ThisProcess:
         """Queue a job."""
         self._queue.append(job)
 
-    def finished(self) -> list[tuple[Job, Outcome | None]]:
+    def finished(self) -> list[tuple[Job, Outcome | Death]]:
         """Run the oldest job."""
         job = self._queue.popleft()
         return [(job, self._worker.run(job.task(self._cache), lambda: job.sequence))]
 
-
-def usable_cores() -> int:
-    """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    def lost_nodes(self) -> set[str]:
+        """None: there is only this one."""
+        return set()

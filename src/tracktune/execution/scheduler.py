@@ -1,5 +1,6 @@
 """Keeps the workers fed: takes batches from their sources, runs what the store lacks, and hands them back."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -9,7 +10,10 @@ from tracktune.core.cache import Cache
 from tracktune.core.errors import TracktuneError
 from tracktune.core.sequence import Sequence
 from tracktune.execution.batch import Batch, Job
-from tracktune.execution.pool import Pool, ThisProcess, usable_cores
+from tracktune.execution.deaths import MOST_DEATHS, Death, Reason, is_hopeless
+from tracktune.execution.limits import usable_cores
+from tracktune.execution.pool import Pool, ThisProcess
+from tracktune.execution.ray.local import LocalRayError
 from tracktune.execution.ray.pool import ray_pool
 from tracktune.execution.sizing import OPEN_VALUES, BatchSizer
 from tracktune.execution.sources import BatchSource, GivenSettings
@@ -19,13 +23,13 @@ from tracktune.metrics.counts import Depth
 from tracktune.results.count_store import CountStore
 from tracktune.trackers.params import Params
 
+log = logging.getLogger(__name__)
+
 TRIAL_SECONDS_BEFORE_DECIDING = 1.0
 """Work runs in this process for this long, to learn whether the rest is worth starting Ray for."""
 RAY_START_SECONDS = 5.0
 FRAMES_WORTH_RAY = 1000
 """For a tracker whose trials link together, so that one job is too long to try out here first."""
-CRASHES_OF_FAILED_TRIAL = 2
-MOST_CRASHES = 8
 
 
 class Scheduler(ExitStack):
@@ -64,20 +68,23 @@ class Scheduler(ExitStack):
         self._waiting: deque[Job] = deque()
         self._running = 0
         self._seconds_worked = 0.0
+        self._reasons_shown: set[Reason] = set()
+        self._ray_error: LocalRayError | None = None
+        """Why the local Ray did not start. It is not tried twice."""
 
     def run(self, sources: Iterable[BatchSource]) -> None:
         """Run until no source has anything left. They take turns, so all make progress together."""
         turns = deque(sources)
         while self._find_work(turns) or self._running:
             if self._should_move_to_ray(turns):
-                self._move_to_ray()
+                self._move_to_ray(turns)
             while self._waiting and self._running < self._pool.capacity:
                 self._pool.submit(self._waiting.popleft())
                 self._running += 1
             for job, outcome in self._pool.finished():
                 self._running -= 1
-                if outcome is None:
-                    self._after_crash(job)
+                if isinstance(outcome, Death):
+                    self._after_death(job, outcome)
                 else:
                     self._take(job, outcome)
             self._counts.commit_if_due()
@@ -127,17 +134,33 @@ class Scheduler(ExitStack):
         if not batch.open_jobs:
             self._source_of.pop(batch).take_back(batch)
 
-    def _after_crash(self, job: Job) -> None:
-        """Run the job again. If its tracker may be the cause, each trial runs alone, and fails if it keeps crashing."""
-        job.crashes += 1
-        may_crash = job.batch.workload.tracker.load().may_crash
-        if may_crash and len(job.trials) == 1 and job.crashes >= CRASHES_OF_FAILED_TRIAL:
-            cause = f"{job.sequence.title}: its process died, or hung past the timeout, twice."
-            self._take(job, Outcome(counts=[b""], failures={0: cause}, seconds=0.0))
-        elif job.crashes >= MOST_CRASHES:
-            raise TracktuneError(f"Workers died {job.crashes} times on {job.sequence.title}. Are they short of memory?")
-        else:
-            self._waiting.extendleft(job.split() if may_crash else [job])
+    def _after_death(self, job: Job, death: Death) -> None:
+        """Run the job again, unless that is hopeless. If a plug-in may be the cause, find out which trial it is."""
+        self._warn_once(job, death)
+        if death.reason is Reason.NODE_LOST:
+            self._waiting.appendleft(job)
+            return
+        suspects_plugin = death.reason.may_be_the_tracker and job.batch.workload.tracker.load().may_crash
+        if suspects_plugin and len(job.trials) > 1:
+            job.deaths = ()  # they say nothing about any one trial
+            self._waiting.extendleft(job.split())
+            return
+        job.deaths += (death,)
+        if not is_hopeless(job.deaths, self._pool.lost_nodes()):
+            job.is_supervised |= suspects_plugin
+            self._waiting.appendleft(job)
+            return
+        cause = f"{job.sequence.title}: given up after {MOST_DEATHS} tries. The last time, {death}."
+        if suspects_plugin:
+            self._take(job, Outcome.of_failed_trial(cause))
+            return
+        way_out = "If memory is short, use fewer --workers. " if death.reason.may_be_the_tracker else ""
+        raise TracktuneError(f"{cause} {way_out}The same command resumes the search.")
+
+    def _warn_once(self, job: Job, death: Death) -> None:
+        if death.reason not in self._reasons_shown:
+            self._reasons_shown.add(death.reason)
+            log.warning("A task on %s runs again, because %s.", job.sequence.title, death)
 
     def _should_move_to_ray(self, sources: Iterable[BatchSource]) -> bool:
         if not isinstance(self._pool, ThisProcess) or self._workers == 0 or not self._waiting:
@@ -160,6 +183,20 @@ class Scheduler(ExitStack):
         seconds_left = sum(self._sizer.seconds_left(source) for source in sources)
         return seconds_left - seconds_left / cores > RAY_START_SECONDS
 
-    def _move_to_ray(self) -> None:
-        workers = self._workers or (0 if self._ray_address else usable_cores())
-        self._pool = self.enter_context(ray_pool(self._cache, workers, self._ray_address, self._with_frames))
+    def _move_to_ray(self, sources: Iterable[BatchSource]) -> None:
+        """If a local Ray cannot start, built-in trackers stay in this process."""
+        is_first_try = self._ray_error is None
+        if is_first_try:
+            workers = self._workers or (0 if self._ray_address else usable_cores())
+            try:
+                self._pool = self.enter_context(ray_pool(self._cache, workers, self._ray_address, self._with_frames))
+                return
+            except LocalRayError as error:
+                self._ray_error = error
+        if any(source.workload.tracker.load().may_crash for source in sources):
+            raise TracktuneError(
+                f"{self._ray_error} A plug-in runs on Ray so that its crash cannot end the search. "
+                "`--workers 0` runs it in this process, without that isolation."
+            )
+        if is_first_try:
+            log.warning("%s The search goes on in this process, on one core.", self._ray_error)

@@ -12,6 +12,8 @@ from tracktune.trackers.plugins.adapter import PluginError
 
 HARD_STOP_SECONDS = 5.0
 """How long after the timeout a worker ends itself, if the signal has not reached the plug-in."""
+HARD_STOP_MARK = b"Timeout ("
+"""What faulthandler then writes to stderr."""
 
 
 class _Timeout(BaseException):
@@ -20,6 +22,11 @@ class _Timeout(BaseException):
 
 def _raise_timeout(*_: object) -> None:
     raise _Timeout
+
+
+def timeout_cause(sequence: str, seconds: float) -> str:
+    """The cause that is recorded for a trial which hung on the sequence of this title."""
+    return f"{sequence}: still running after the timeout of {seconds:g} s."
 
 
 @contextmanager
@@ -42,7 +49,7 @@ def time_limit(seconds: float, sequence: str, may_exit: bool) -> Iterator[None]:
     try:
         yield
     except _Timeout:
-        raise PluginError(f"{sequence}: still running after the timeout of {seconds:g} s.") from None
+        raise PluginError(timeout_cause(sequence, seconds)) from None
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous_handler)

@@ -43,6 +43,11 @@ class Outcome:
     seconds: float
     """How long it took, without compiling."""
 
+    @classmethod
+    def of_failed_trial(cls, cause: str) -> "Outcome":
+        """For a task of one trial, whose process did not live to report on it."""
+        return cls(counts=[b""], failures={0: cause}, seconds=0.0)
+
 
 def sequence_key(sequence: Sequence) -> str:
     """Equal for sequences that a worker need not tell apart."""

@@ -3,13 +3,14 @@
 import functools
 import logging
 import math
-import os
 import pickle
 import queue
+import uuid
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,11 @@ from tracktune.core.content import release
 from tracktune.core.errors import InputError, TracktuneError
 from tracktune.core.sequence import Sequence
 from tracktune.execution.batch import Job
-from tracktune.execution.ray.connection import already_connected, local_ray, remote_ray
-from tracktune.execution.ray.remote import entry_point
+from tracktune.execution.deaths import Death, Reason
+from tracktune.execution.ray.connection import already_connected, remote_ray
+from tracktune.execution.ray.local import local_ray
+from tracktune.execution.ray.remote import entry_point, take_noted_node
+from tracktune.execution.ray.settings import summary
 from tracktune.execution.worker import Outcome, sequence_key
 
 log = logging.getLogger(__name__)
@@ -40,10 +44,10 @@ def ray_pool(cache: Cache, workers: int, address: str | None, with_frames: list[
     if address is None and not already_connected():
         log.info("Starting a local Ray with %d %s.", workers, "worker" if workers == 1 else "workers")
         with local_ray(workers):
-            yield RayPool(cache, workers, home=os.environ.get("HOME"))
+            yield RayPool(cache, workers)
         return
     with nullcontext() if already_connected() else remote_ray(str(address)):
-        pool = RayPool(cache, workers, home=None)
+        pool = RayPool(cache, workers)
         pool.check_nodes(with_frames)
         yield pool
 
@@ -51,18 +55,20 @@ def ray_pool(cache: Cache, workers: int, address: str | None, with_frames: list[
 class RayPool:
     """A `Pool` on the Ray that this process is connected to."""
 
-    def __init__(self, cache: Cache, limit: int, home: str | None) -> None:
+    def __init__(self, cache: Cache, limit: int) -> None:
         import ray
 
         self._ray: Any = ray
         self._cache = cache
         self._limit = limit
         # The scheduler retries, since only it knows whether a crash may be a plug-in's doing.
-        self._enter: Any = ray.remote(max_retries=0)(entry_point(home, release()))
+        self._enter: Any = ray.remote(max_retries=0)(entry_point(release()))
         self._sequences: dict[str, Any] = {}
         """References into Ray's object store, by `sequence_key`."""
         self._unsent: deque[Job] = deque()
         self._running: dict[Job, Any] = {}
+        self._node_keys: dict[Job, str] = {}
+        """For each running job that has died before, the key under which its worker notes its node."""
         self._done: queue.SimpleQueue[tuple[Job, Future[Any]]] = queue.SimpleQueue()
         self._cpus: int | None = None
         self._cpus_counted = -math.inf
@@ -99,15 +105,15 @@ class RayPool:
                 check = self._enter.options(num_cpus=0, scheduling_strategy=on_node)
                 checks.append(check.remote(None, None, frame_paths).future())
         for check in checks:
-            self._outcome(check)
+            _result(check)
 
     def submit(self, job: Job) -> None:
         """Queue a job."""
         self._unsent.append(job)
         self._send()
 
-    def finished(self) -> list[tuple[Job, Outcome | None]]:
-        """Wait briefly, and return the jobs that have ended. The outcome is None if a job's worker or node died."""
+    def finished(self) -> list[tuple[Job, Outcome | Death]]:
+        """Wait briefly, and return the jobs that have ended."""
         try:
             done = [self._done.get(timeout=WAIT_SECONDS)]
         except queue.Empty:
@@ -116,13 +122,21 @@ class RayPool:
         for job, _ in done:
             del self._running[job]
         self._send()
-        return [(job, self._outcome(future)) for job, future in done]
+        return [(job, self._ending(job, future)) for job, future in done]
+
+    def lost_nodes(self) -> set[str]:
+        """The ids of the nodes that have died or left."""
+        return {node["NodeID"] for node in self._ray.nodes() if not node["Alive"]}
 
     def _send(self) -> None:
         while self._unsent and not self._is_at_limit():
             job = self._unsent.popleft()
             task = pickle.dumps(job.task(self._cache))
-            self._running[job] = self._enter.remote(task, self._shared(job.sequence), [])
+            if job.deaths:  # only then, since it costs the head three calls
+                self._node_keys[job] = f"tracktune-{uuid.uuid4().hex}"
+            self._running[job] = self._enter.remote(
+                task, self._shared(job.sequence), [], node_key=self._node_keys.get(job), is_supervised=job.is_supervised
+            )
             self._running[job].future().add_done_callback(functools.partial(self._note_done, job))
 
     def _is_at_limit(self) -> bool:
@@ -130,26 +144,72 @@ class RayPool:
         return 0 < self._limit < (self._cpus or 0) and len(self._running) >= self._limit
 
     def _shared(self, sequence: Sequence) -> Any:
+        from ray.exceptions import RayError
+
         key = sequence_key(sequence)
         if key not in self._sequences:
-            # As one array, which costs a task nothing when its worker already has the sequence.
-            self._sequences[key] = self._ray.put(np.frombuffer(pickle.dumps(sequence), np.uint8))
+            try:
+                # As one array, which costs a task nothing when its worker already has the sequence.
+                self._sequences[key] = self._ray.put(np.frombuffer(pickle.dumps(sequence), np.uint8))
+            except RayError as error:
+                raise TracktuneError(
+                    f"Ray cannot store {sequence.title} ({_described(error)}). "
+                    "Make room in Ray's temporary folder, or do without Ray: --workers 0."
+                ) from None
         return self._sequences[key]
 
     def _note_done(self, job: Job, future: Future[Any]) -> None:
         self._done.put((job, future))
 
-    def _outcome(self, future: Future[Any]) -> Outcome | None:
-        from ray.exceptions import RayError, RayTaskError
+    def _ending(self, job: Job, future: Future[Any]) -> Outcome | Death:
+        node = take_noted_node(self._node_keys.pop(job)) if job in self._node_keys else None
+        ending: Outcome | Death = _result(future)
+        if not isinstance(ending, Death):
+            return ending
+        if ending.reason is Reason.RAY_FAILED:
+            self._sequences.pop(sequence_key(job.sequence), None)  # it may be the object that was lost
+        return replace(ending, node=node)
 
-        try:
-            outcome: Outcome | str | None = future.result()
-        except RayTaskError as error:
-            if isinstance(error.cause, TracktuneError | OSError):
-                raise error.cause from None
-            raise
-        except RayError:  # its worker or its node died
-            return None
-        if isinstance(outcome, str):
-            raise InputError(outcome)
-        return outcome
+
+def _result(future: Future[Any]) -> Any:
+    """What a task returned, or its `Death`. Errors that another run would only repeat are raised."""
+    from ray.exceptions import RayError, RayTaskError
+
+    try:
+        result = future.result()
+    except RayTaskError as error:
+        if isinstance(error.cause, RayError | MemoryError):  # as when its sequence could not be fetched
+            return death_from(error.cause)
+        if isinstance(error.cause, TracktuneError | OSError):
+            raise error.cause from None
+        raise
+    except RayError as error:
+        return death_from(error)
+    if isinstance(result, str):
+        raise InputError(result)
+    return result
+
+
+def death_from(error: BaseException) -> Death:
+    """What one of Ray's errors means for the task that got it.
+
+    Raises:
+        TracktuneError: The driver's own node has failed, so that no task can run.
+    """
+    from ray import exceptions
+
+    match error:
+        case exceptions.LocalRayletDiedError():
+            raise TracktuneError("Ray has died on this machine. The same command resumes the search.") from None
+        case exceptions.NodeDiedError():
+            return Death(Reason.NODE_LOST)
+        case exceptions.WorkerCrashedError():
+            return Death(Reason.PROCESS_ENDED)
+        case exceptions.OutOfMemoryError() | MemoryError():
+            return Death(Reason.OUT_OF_MEMORY, _described(error))
+        case _:
+            return Death(Reason.RAY_FAILED, _described(error))
+
+
+def _described(error: BaseException) -> str:
+    return summary(f"{type(error).__name__}: {error}")

@@ -1,6 +1,7 @@
 """What every connection to Ray needs: settings that keep it quiet, and an address that answers."""
 
 import socket
+import textwrap
 from urllib.parse import urlsplit
 
 from tracktune.core.errors import InputError
@@ -15,6 +16,12 @@ QUIET_RAY = {
 TOKEN_HINT = "Set RAY_AUTH_TOKEN to the cluster's token."
 CONNECT_SECONDS = 3.0
 USUAL_PORTS = {"http": 80, "https": 443}
+LONGEST_SUMMARY = 300
+
+
+def summary(message: str) -> str:
+    """The start of one of Ray's messages, which can fill a screen, on one line and without a full stop."""
+    return textwrap.shorten(message, LONGEST_SUMMARY).rstrip(".")
 
 
 def require_listener(address: str, hint: str) -> None:
