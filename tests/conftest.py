@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from tests.support import scenes
 from tests.support.awkward import awkward_search, awkward_store  # noqa: F401  (fixtures)
 from tests.support.needs import require
+from tests.support.own_code import library, unlogged  # noqa: F401  (fixtures)
 from tests.support.processes import BACKSTOP_SECONDS
 from tracktune import cli as command_line
 from tracktune.mlflow_log.settings import QUIET_MLFLOW

@@ -57,6 +57,7 @@ from .trackers.plugins.interface import Frame as Frame
 from .trackers.plugins.interface import OwnBoxes as OwnBoxes
 from .trackers.plugins.interface import Plugin as Plugin
 from .trackers.plugins.interface import VideoInfo as VideoInfo
+from .trackers.plugins.sources import Source as Source
 
 __version__: str
 from .pipeline.in_memory import Columns as Columns

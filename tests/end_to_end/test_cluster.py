@@ -82,7 +82,7 @@ class GatedSearch:
 
     def stored_runs(self):
         with contextlib.closing(sqlite3.connect(self.store / "counts.db", timeout=BACKSTOP_SECONDS)) as connection:
-            (count,) = connection.execute("SELECT count(*) FROM counts").fetchone()
+            (count,) = connection.execute("SELECT count(*) FROM pieces").fetchone()
         return count
 
 

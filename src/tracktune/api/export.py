@@ -5,16 +5,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tracktune.api.lookup import choose_objective, choose_studies, open_search
 from tracktune.core.errors import InputError, TracktuneError, listing
 from tracktune.core.outputs import check_output
+from tracktune.execution.workload import Workload
 from tracktune.exporters.native import is_exported_config, write_config
-from tracktune.pipeline.config import load_config
+from tracktune.metrics.counts import Depth
+from tracktune.metrics.formulas import MetricValues, compute_metrics, sum_over_sequences
+from tracktune.metrics.scorer import Scorer
+from tracktune.metrics.sweep.lanes import KeepSettings
+from tracktune.pipeline.config import Config
+from tracktune.pipeline.results import Output
 from tracktune.pipeline.runner import Runner
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store
-from tracktune.search.reranking import original_data, refuse_changed_models, winners_by
+from tracktune.search.recorded_tracker import Trust, recorded_tracker
+from tracktune.search.reranking import (
+    OTHER_RESULTS,
+    may_give_other_results,
+    original_data,
+    refuse_changed_models,
+    same_metrics,
+    winners_by,
+)
+from tracktune.trackers.plugins.adapter import PluginError
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +60,7 @@ def export(
     objective: str | None = None,
     register: str | None = None,
     overwrite: bool = False,
+    trust_code: bool = False,
     store: Path | str | None = None,
 ) -> Exported:
     """Write the best config of the latest search of a name, after scoring it again with py-motmetrics.
@@ -55,6 +73,8 @@ def export(
         objective: As for `report`. By default, the search's first.
         register: Also add the config to MLflow's model registry, under this name.
         overwrite: Replace `output` even if it is not an earlier export.
+        trust_code: Run the plug-in and the models that the search's record names, even if it comes from a server,
+            or if the plug-in is not on this machine as it was searched.
         store: The store's folder. By default TRACKTUNE_STORE, or else ./tracktune-store.
 
     Returns:
@@ -62,7 +82,8 @@ def export(
 
     Raises:
         InputError: There is no such search, or it has no such objective, detector or label, or `output` is
-            another kind of file. Or the winner's model file has changed since the search.
+            another kind of file. Or the winner's model file has changed since the search. Or `register` needs
+            `trust_code`.
         TracktuneError: The two evaluators disagree, or MLflow failed.
 
     Example:
@@ -74,45 +95,73 @@ def export(
     opened = Store(store)
     with open_search(name, opened, with_tables=objective is not None) as result:
         studies = choose_studies(result, label, detector)
-        winner = _best_winner(result, studies, objective, opened)
+        trust = Trust.of(result, opened, trust_code)
+        winner = _best_winner(result, studies, objective, trust)
         refuse_changed_models(result.study_of(winner), winner.config["params"].values())
-        motmetrics = _second_opinion(result, winner, opened)
+        to_register = None if register is None else _config_to_register(result, winner, trust)
+        motmetrics = _second_opinion(result, winner, trust)
         write_config(path, result, winner, motmetrics)
         model_uri = None
-        if register is not None:
+        if register is not None and to_register is not None:
             from tracktune.mlflow_log.registry import register_config
 
-            model_uri = register_config(opened, result, load_config(path), register)
+            model_uri = register_config(opened, result, to_register, register)
     return Exported(path=path, winner=winner, motmetrics=motmetrics, model_uri=model_uri)
 
 
-def _best_winner(result: SearchResult, studies: list[StudyRecord], objective: str | None, store: Store) -> Winner:
+def _best_winner(result: SearchResult, studies: list[StudyRecord], objective: str | None, trust: Trust) -> Winner:
     detectors = dict.fromkeys(study.detector for study in studies)
     if len(detectors) > 1:
         raise InputError(
             f"{result.record.name} has a winner for each of {listing(detectors)}. Choose one with --detector."
         )
     chosen = choose_objective(result, objective) if objective else result.record.objectives[0]
-    winners = winners_by(chosen, result, studies, store)
+    winners = winners_by(chosen, result, studies, trust)
     if not winners:
         raise TracktuneError(f"Every trial of {listing(study.title for study in studies)} failed.")
     return max(winners, key=lambda winner: chosen.sign * winner.value)
 
 
-def _second_opinion(result: SearchResult, winner: Winner, store: Store) -> dict[str, Any]:
+def _config_to_register(result: SearchResult, winner: Winner, trust: Trust) -> Config:
+    """Registering loads the tracker, and uploads the files that its parameters name."""
+    study = result.study_of(winner)
+    try:
+        reference = recorded_tracker(study, trust)
+        trust.check_setting(reference.load(), winner.config["params"])
+    except InputError as error:
+        raise InputError(f"--register: {error}") from None
+    params = reference.load().Params.checked(winner.config["params"], "--register: params.", study.tracker)
+    return Config(tracker=reference, params=params)
+
+
+def _second_opinion(result: SearchResult, winner: Winner, trust: Trust) -> dict[str, Any]:
     if not result.rules.motmetrics:
         return {"status": "not applicable", "reason": f"motmetrics cannot express the {result.rules.name} rules"}
+    study = result.study_of(winner)
     try:
-        workload, _ = original_data(result, result.study_of(winner))
-        tracker = workload.tracker.load()
-        params = tracker.Params.model_validate(winner.config["params"])
-        tracker.check(params)
-    except InputError as error:
+        workload, _ = original_data(result, study, trust)
+        outputs = _track_again(workload, winner, trust)
+    except (InputError, PluginError) as error:
         return {"status": "not run", "reason": str(error)}
+    if may_give_other_results(workload, study) and not same_metrics(_our_metrics(outputs, result), winner.metrics):
+        return {"status": "not run", "reason": OTHER_RESULTS.format(study.tracker)}
     from tracktune.pipeline.second_opinion import ask_motmetrics
 
     log.info("Scoring the winner again with motmetrics.")
-    outputs = [(sequence, Runner(sequence, store.cache).track(tracker, params)[0]) for sequence in workload.sequences]
     opinion = ask_motmetrics(outputs, briefly=True)
     opinion.check(winner.metrics)
     return {"status": "agrees", **opinion.metrics, "tolerance": opinion.tolerance}
+
+
+def _track_again(workload: Workload, winner: Winner, trust: Trust) -> list[Output]:
+    tracker = workload.tracker.load()
+    trust.check_setting(tracker, winner.config["params"])
+    params = tracker.Params.checked(winner.config["params"], "params.", workload.tracker.name)
+    tracker.check(params)
+    cache = trust.store.cache
+    return [(sequence, Runner(sequence, cache).track(tracker, params)[0]) for sequence in workload.sequences]
+
+
+def _our_metrics(outputs: list[Output], result: SearchResult) -> MetricValues:
+    counts = [Scorer(sequence).count(tracks, KeepSettings(), Depth.IDENTITY) for sequence, tracks in outputs]
+    return compute_metrics(sum_over_sequences(np.stack(counts, axis=1)), result.rules)

@@ -8,6 +8,7 @@ from tracktune.reports.formats import FORMATS
 from tracktune.reports.html import html_report
 from tracktune.reports.table import best_settings
 from tracktune.results.store import Store
+from tracktune.search.recorded_tracker import Trust
 from tracktune.search.reranking import winners_by
 
 
@@ -18,6 +19,7 @@ def report(
     objective: str | None = None,
     detector: str | None = None,
     label: str | None = None,
+    trust_code: bool = False,
     store: Path | str | None = None,
 ) -> str:
     """Show the best settings of the latest search of a name: a row for each tracker, detector and objective.
@@ -29,6 +31,8 @@ def report(
             A new one is ranked from the stored counts. By default, all of the search's own.
         detector: Show only this detector.
         label: Show only the tracker with this label.
+        trust_code: Run the plug-in and the models that the search's record names, even if it comes from a server,
+            or if the plug-in is not on this machine as it was searched.
         store: The store's folder. By default TRACKTUNE_STORE, or else ./tracktune-store.
 
     Returns:
@@ -46,7 +50,8 @@ def report(
     opened = Store(store)
     with open_search(name, opened, with_tables=objective is not None or format == "html") as result:
         chosen = choose_objective(result, objective) if objective else None
-        winners = winners_by(chosen, result, choose_studies(result, label, detector), opened)
+        studies = choose_studies(result, label, detector)
+        winners = winners_by(chosen, result, studies, Trust.of(result, opened, trust_code))
         if format == "html":
             return html_report(result, winners)
         return FORMATS[format](best_settings(result, winners, every_metric=format == "csv"))

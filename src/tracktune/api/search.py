@@ -1,5 +1,6 @@
 """`search`: from a spec to a finished, logged search."""
 
+import contextlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Unpack
 
 from tracktune.api.options import DataOptions
 from tracktune.core.content import digest_files
+from tracktune.core.errors import InputError
 from tracktune.core.files import write_text
 from tracktune.execution.scheduler import Scheduler
 from tracktune.mlflow_log.live import LiveLog
@@ -14,7 +16,7 @@ from tracktune.mlflow_log.pending import unlogged_marker
 from tracktune.pipeline.documents import to_yaml
 from tracktune.reports.html import html_report
 from tracktune.results.progress import Progress
-from tracktune.results.search_result import REPORT, SPEC, SearchResult
+from tracktune.results.search_result import RECORD, REPORT, SPEC, SearchResult
 from tracktune.results.store import DRAFT, Store
 from tracktune.search.plan import make_plan
 from tracktune.search.run import Listener, run_plan
@@ -99,7 +101,16 @@ def _complete(draft: SearchResult, spec: Spec, folder: Path) -> SearchResult:
     draft.record.checksums = {path.name: digest_files([path]) for path in draft.tables}
     draft.save_record()
     unlogged_marker(folder).touch()
+    _withdraw_if_other_code(folder, draft)
     for path in draft.files:
         path.replace(folder / path.name)
     shutil.rmtree(draft.folder)
     return SearchResult(draft.record, folder)
+
+
+def _withdraw_if_other_code(folder: Path, draft: SearchResult) -> None:
+    """A crash while the files are moved must not leave the record of old code beside the tables of new."""
+    with contextlib.suppress(InputError, OSError):  # there is no earlier record, or it is damaged
+        earlier = [study.tracker_sources for study in SearchResult.load(folder).record.studies]
+        if earlier != [study.tracker_sources for study in draft.record.studies]:
+            (folder / RECORD).unlink()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import tracktune
-from tracktune.cli.options import Detector, Force, Label, Objective, SearchName, Store
+from tracktune.cli.options import Detector, Force, Label, Objective, SearchName, Store, TrustCode
 from tracktune.cli.printing import note, only_our_output, say
 
 app = Typer()
@@ -21,6 +21,7 @@ def export(
     objective: Objective = None,
     register: Annotated[str | None, Option(metavar="NAME", help="Also add it to MLflow's model registry.")] = None,
     force: Force = False,
+    trust_code: TrustCode = False,
     store: Store = None,
 ) -> None:
     """Write the best config, checked against motmetrics."""
@@ -33,6 +34,7 @@ def export(
             objective=objective,
             register=register,
             overwrite=force,
+            trust_code=trust_code,
             store=store,
         )
     winner = exported.winner

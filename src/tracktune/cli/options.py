@@ -24,6 +24,9 @@ Store = Annotated[
 HiddenStore = Annotated[Path | None, Option(hidden=True)]
 """For commands that use no store, so that a script can give `--store` to every command."""
 Force = Annotated[bool, Option("--force", help="Replace files that are not an earlier output of this command.")]
+TrustCode = Annotated[
+    bool, Option("--trust-code", help="Run the plug-in and models that the search names, wherever they come from.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 
 DataOverride = Annotated[Path | None, Option("--data", metavar="DIR", help="Use this data, not the spec's.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 import tracktune
-from tracktune.cli.options import Detector, Force, Label, Objective, SearchName, Store
+from tracktune.cli.options import Detector, Force, Label, Objective, SearchName, Store, TrustCode
 from tracktune.cli.printing import only_our_output, say
 
 app = Typer()
@@ -21,6 +21,7 @@ def report(
     detector: Detector = None,
     label: Label = None,
     force: Force = False,
+    trust_code: TrustCode = False,
     store: Store = None,
 ) -> None:
     """The best settings: a row for each tracker, detector and objective."""
@@ -32,7 +33,9 @@ def report(
         check_output(html, "a report", is_html_report, force)
         format = "html"
     with only_our_output():
-        text = tracktune.report(name, format, objective=objective, detector=detector, label=label, store=store)
+        text = tracktune.report(
+            name, format, objective=objective, detector=detector, label=label, trust_code=trust_code, store=store
+        )
     if html:
         write_text(html, text)
         say(f"Wrote {html}.")

@@ -50,7 +50,9 @@ class Batch:
 
     def fill(self, job: "Job", outcome: Outcome, store: CountStore) -> None:
         """Take a job's outcome, and store its counts."""
-        keep_key = store.register(job.keep)
+        self.workload.ledger.add(outcome.sources)
+        keep_key = store.register_keep(job.keep)
+        sources_key = store.register_sources(outcome.sources)
         keep_rows = slice(None) if job.keep is self.keep else job.keep_rows
         shape = (int(self.depth), len(job.keep_rows), self.workload.rules.threshold_count)
         pieces = []
@@ -60,7 +62,15 @@ class Batch:
                 self.failures[trial] = min(cause, self.failures.get(trial, cause))
                 continue
             self._counts_of(trial, job.sequence_number)[:, keep_rows] = unpack(outcome.counts[place], shape)
-            pieces.append(Piece(trial=job.keys[place], keep=keep_key, depth=shape[0], data=outcome.counts[place]))
+            pieces.append(
+                Piece(
+                    trial=job.keys[place],
+                    keep=keep_key,
+                    sources=sources_key,
+                    depth=shape[0],
+                    data=outcome.counts[place],
+                )
+            )
         store.add(pieces)
         self.open_jobs -= 1
 
@@ -77,7 +87,7 @@ class Batch:
         ]
 
     def _piece_keys(self, setting_keys: list[tuple[str, bool]], sequence: Sequence) -> list[str]:
-        """For each trial: its key in the store, which covers all that its counts on this sequence depend on."""
+        """For each trial: its key in the store. With a piece's sources, that is all that its counts depend on."""
         scope = digest(self.workload.code_version, sequence.fingerprint)
         return [
             f"{scope}{sequence.pixels().digest if reads_pixels else ''}{setting_key}"
@@ -92,6 +102,8 @@ class Batch:
         missing = np.ones((len(keys), len(self.keep)), np.bool_)
         shared_rows: dict[str, tuple[AnyArray, AnyArray]] = {}
         for piece in store.find(keys, self.depth):
+            if not self.workload.ledger.add_if_current(store.sources(piece.sources)):
+                continue
             stored_keep = store.keep_values(piece.keep)
             if piece.keep not in shared_rows:
                 shared_rows[piece.keep] = _common_rows(self.keep.values, stored_keep)

@@ -13,6 +13,7 @@ from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.pipeline.runner import Runner
 from tracktune.results.count_store import pack
 from tracktune.trackers.params import Values
+from tracktune.trackers.plugins.sources import Sources
 from tracktune.trackers.registry import TrackerRef
 
 REMEMBERED_ROWS = 4_000_000
@@ -42,6 +43,8 @@ class Outcome:
     """The cause for each trial that failed, by its place in the task."""
     seconds: float
     """How long it took, without compiling."""
+    sources: Sources = frozenset()
+    """The code that a plug-in had loaded by the end."""
 
     @classmethod
     def of_failed_trial(cls, cause: str) -> "Outcome":
@@ -71,7 +74,7 @@ class Worker:
         with stopwatch() as seconds:
             counts, failures = runner.sweep(tracker, trials, task.keep, task.depth, guard)
         packed = [pack(counts[:, trial]) for trial in range(len(trials))]
-        return Outcome(counts=packed, failures=failures, seconds=seconds())
+        return Outcome(counts=packed, failures=failures, seconds=seconds(), sources=task.tracker.sources())
 
     def _runner(self, task: Task, load_sequence: Callable[[], Sequence]) -> Runner:
         runner = self._runners.pop(task.sequence_key, None) or Runner(load_sequence(), task.cache)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
+from tracktune.execution.ledger import Ledger
 from tracktune.trackers.registry import TrackerRef
 
 
@@ -16,10 +17,12 @@ class Workload:
     sequences: list[Sequence]
     timeout: float
     """The seconds that a tracker which may hang gets for one sequence."""
+    ledger: Ledger
+    """The code behind its counts so far."""
 
     @cached_property
     def code_version(self) -> str:
-        """A digest of the code that tracks and scores."""
+        """A digest of the code that tracks and scores, as far as that is known before a trial runs."""
         return self.tracker.code_version()
 
     @property
@@ -34,4 +37,4 @@ class Workload:
 
     def on(self, sequences: list[Sequence]) -> "Workload":
         """The same tracker on other sequences."""
-        return Workload(self.tracker, sequences, self.timeout)
+        return Workload(self.tracker, sequences, self.timeout, self.ledger)

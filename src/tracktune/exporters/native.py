@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from tracktune.core.content import digest
 from tracktune.core.files import write_text
 from tracktune.core.outputs import head_of
 from tracktune.pipeline.documents import to_yaml
@@ -52,8 +53,9 @@ def write_config(path: Path, result: SearchResult, winner: Winner, motmetrics: d
 def _reachable_tracker(study: StudyRecord, config: Path) -> str:
     """If the plug-in file that was searched is not here, or has changed, that version is written beside the config."""
     tracker = TrackerRef(study.tracker, study.tracker_files)
-    if tracker.file is None or tracker.is_unchanged():
+    if tracker.file is None or not tracker.changed_files():
         return study.tracker
-    folder = config.with_name(f"{tracker.file.stem}_{study.code_version[:8]}")
+    folder = config.with_name(f"{tracker.file.stem}_{digest(tracker.files)[:8]}")
+    copy = tracker.copy_to(folder)
     log.warning("Wrote the plug-in, as it was searched, to %s.", folder)
-    return tracker.copy_to(folder).removeprefix(f"{folder.parent}/")
+    return copy.removeprefix(f"{folder.parent}/")

@@ -51,7 +51,7 @@ class Config:
         if not isinstance(name, str) or not isinstance(values, dict):
             raise InputError(f"{place}: a config needs `tracker: NAME` and `params: {{NAME: VALUE, ...}}`.")
         try:
-            reference = find_tracker(name, folder)
+            reference = find_tracker(name, folder, values.values())
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         tracker = reference.load()

@@ -145,7 +145,7 @@ class Runner:
     def _plan_linkings(self, tracker: Tracker, trials: list[Params]) -> list[_Linking]:
         """Trials and thresholds share a linking if they select the same detections and have equal link parameters."""
         select_names = tracker.Params.names(Stage.SELECT)
-        link_names = tracker.Params.names(Stage.LINK)
+        link_names = tracker.link_parameters
         has_several_places = len(trials) * len(self._score_thresholds) > 1
         key_of_setting: dict[tuple[object, ...], str] = {}
         selections: dict[str, Selection] = {}

@@ -10,6 +10,7 @@ from tracktune.results.store import FORMAT
 from tracktune.spec.objective import Objective
 from tracktune.spec.schema import DatasetSpec, Published
 from tracktune.trackers.params import Values
+from tracktune.trackers.plugins.sources import Source
 
 HeldOutKind = Literal["exact", "nested", "optimistic"]
 Interval95 = tuple[float, float]
@@ -112,6 +113,8 @@ class StudyRecord(BaseModel):
     """Its name, as a config has it."""
     tracker_files: tuple[tuple[str, str], ...]
     """The relative path and the text of each of a plug-in's files."""
+    tracker_sources: tuple[Source, ...] = ()
+    """All the code that a plug-in's trials loaded. The first release wrote none."""
     code_version: str
     """A digest of the code that tracked and scored."""
     timeout: float

@@ -115,5 +115,5 @@ class Store:
         return [*self.folder.glob("counts.db"), *self.folder.glob("counts.db-journal"), *self.cache.files()]
 
     def counts(self) -> AbstractContextManager[CountStore]:
-        """The counts of every trial so far."""
+        """The counts of every trial so far. If the store is read-only or not there, new ones are kept in memory."""
         return open_counts(self.folder / "counts.db")

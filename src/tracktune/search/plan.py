@@ -10,6 +10,7 @@ from tracktune.core.errors import InputError, listing, suggest
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.dataset import Dataset
+from tracktune.execution.ledger import Ledger
 from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
 from tracktune.search.study import Study
@@ -108,7 +109,7 @@ def _study(spec: Spec, entry: Entry, sequences: list[Sequence], objectives: tupl
             validation.append(sequence)
         else:
             tuning.append(sequence)
-    workload = Workload(entry.tracker, tuning, entry.spec.timeout or spec.timeout)
+    workload = Workload(entry.tracker, tuning, entry.spec.timeout or spec.timeout, Ledger(entry.tracker))
     for objective in objectives:
         if not objective.includes(workload.names).any():
             raise InputError(

@@ -9,6 +9,7 @@ from pathlib import Path
 from tracktune import __version__
 from tracktune.core import clock
 from tracktune.core.errors import TracktuneError
+from tracktune.execution.ledger import refuse_mixed_code
 from tracktune.execution.scheduler import Scheduler
 from tracktune.results.progress import BestSoFar, Progress
 from tracktune.results.record import Record
@@ -35,6 +36,7 @@ def run_plan(plan: Plan, identity: str, folder: Path, scheduler: Scheduler, list
         finally:
             reporter.report()
         results = [run.conclude(scheduler) for run in runs]
+    refuse_mixed_code((study.workload.tracker, study.workload.ledger.sources) for study in plan.studies)
     winners = [winner for result in results for winner in result.winners]
     if not winners:
         raise TracktuneError(f"Every trial failed, the defaults too. The first: {results[0].record.failures[0].cause}")

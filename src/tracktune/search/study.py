@@ -82,13 +82,14 @@ class Study:
         return replace(self, workload=self.workload.on(rest), space=self.space_spec.resolve(distinct_scores(rest)))
 
     def identity(self) -> str:
-        """A digest of all that its results depend on."""
+        """A digest of all that its results depend on, but for code that only a plug-in's trials load."""
         data = [
             (sequence.title, sequence.fingerprint, sequence.pixels().digest if self.needs_frames else "")
             for sequence in self.all_sequences
         ]
         other_inputs = sorted({self.tracker.check(params) for params in self.samples})
-        return digest(self.label, self.workload.code_version, self.space.written(), self.references, data, other_inputs)
+        code = (self.workload.code_version, self.workload.tracker.files)
+        return digest(self.label, code, self.space.written(), self.references, data, other_inputs)
 
 
 def data_fingerprint(sequences: list[Sequence]) -> str:

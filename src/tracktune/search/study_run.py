@@ -101,6 +101,9 @@ class StudyRun:
             best = study.space.kind.model_validate(winners[0].config["params"])
             record.curve = score_floor_curve(study, best, scheduler, self.loop.trials)
             record.pareto = _pareto_points(record, table, objectives)
+        # Last, since scoring on the validation sequences may have loaded more.
+        record.tracker_files = study.workload.ledger.files
+        record.tracker_sources = study.workload.ledger.sources
         trials = [self.loop.scored[number] for number in sorted(self.loop.scored)]
         save_study(self._counts_path.with_name(STUDY), record.title, study.space, objectives[0].sign, trials)
         return StudyResult(record, winners, table)

@@ -82,8 +82,11 @@ def check_entries(spec: Spec, path: Path, labels: tuple[str, ...] = ()) -> list[
 
 
 def _entry(spec: TrackerSpec, place: str, folder: Path) -> Entry:
+    values = []
+    for written in (spec.space or {}).values():
+        values += written if isinstance(written, list) else [written]
     try:
-        reference = find_tracker(spec.tracker, folder)
+        reference = find_tracker(spec.tracker, folder, values)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     tracker = reference.load()
@@ -111,7 +114,7 @@ def _reference(written: str | dict[str, Any], tracker: TrackerRef, place: str, f
 
 def _reference_of(document: dict[str, Any], name: str, tracker: TrackerRef, place: str, folder: Path) -> Reference:
     config = Config.of(document, place, folder)
-    if config.tracker != tracker:
+    if config.tracker.name != tracker.name:
         raise InputError(f"{place} is a config of {config.tracker.name}, so it is no reference for {tracker.name}.")
     published = Published.checked(document.get("published") or {}, f"{place}: published")
     if "name" not in published.model_fields_set:

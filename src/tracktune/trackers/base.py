@@ -15,7 +15,7 @@ from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.trackers import params
 from tracktune.trackers.model_files import follow_links, model_digest
-from tracktune.trackers.params import Role, Value
+from tracktune.trackers.params import Role, Stage, Value
 
 Result = TypeVar("Result")
 Guard = Callable[[], AbstractContextManager[object]]
@@ -104,6 +104,11 @@ class Tracker(ABC):
     def roles(self) -> dict[str, Role]:
         """The role of each parameter that has one."""
         return {name: declared.role for name, declared in self.Params.declarations().items() if declared.role}
+
+    @cached_property
+    def link_parameters(self) -> tuple[str, ...]:
+        """The parameters that `link` reads. Settings that agree in these and in their selection share a linking."""
+        return self.Params.names(Stage.LINK)
 
     def parameter_with(self, role: Role) -> str | None:
         """The name of the parameter that has this role, if there is one."""

@@ -30,12 +30,14 @@ class Stage(IntEnum):
     """
 
     SELECT = 0
-    """Chooses detections. Settings that choose the same ones share all later work. For the built-in trackers."""
+    """Chooses detections. Settings that choose the same ones share all later work. That is for the built-in
+    trackers: a plug-in applies such a parameter itself, so for it this is the same as LINK."""
     LINK = 1
     """Changes which detections are linked, so each value needs a run of the tracker. This is the default."""
     KEEP = 2
     """Only drops whole tracks, so one linking serves every value. tracktune applies it, and knows two such
-    parameters: `sigma_h`, the score that a track's best detection needs, and `t_min`, the detections that it needs."""
+    parameters: `sigma_h`, the score that a track's best detection needs, and `t_min`, the detections that it needs.
+    A plug-in's own code always sees their defaults."""
 
 
 class Role(Enum):

@@ -1,21 +1,21 @@
-"""Finds a tracker by name, and tells which version of its code that is."""
+"""Finds a tracker by name."""
 
-import contextlib
 import functools
 import importlib
-import importlib.metadata
-import inspect
-import sys
-import types
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tracktune.core.content import digest, digest_files, digest_source
+from tracktune.core.content import digest
 from tracktune.core.errors import InputError, suggest
-from tracktune.core.files import read_text, user_cache, write_text
+from tracktune.core.files import read_text
 from tracktune.trackers.base import Tracker
-from tracktune.trackers.plugins.adapter import PluginTracker
-from tracktune.trackers.plugins.interface import Plugin
+from tracktune.trackers.own_code import digest_own_code
+from tracktune.trackers.plugins.files import Files, check_files, differing_files, write_files
+from tracktune.trackers.plugins.helpers import with_helpers
+from tracktune.trackers.plugins.loading import CannotLoad, LoadedPlugin, load_plugin
+from tracktune.trackers.plugins.sources import Sources
 
 BUILT_IN = {
     "iou": "tracktune.trackers.iou:Iou",
@@ -28,128 +28,135 @@ ROBOFLOW = {
     "bytetrack": "tracktune.trackers.plugins.roboflow:ByteTrack",
     "ocsort": "tracktune.trackers.plugins.roboflow:OcSort",
 }
+RUNNER = "tracktune.pipeline.runner"
+"""With all that it imports, this is the code that every trial runs besides its tracker."""
 
 
 @dataclass(frozen=True)
 class TrackerRef:
-    """Enough to load a tracker in another process, or on another machine."""
+    """Enough to load a tracker in another process, or on another machine.
+
+    Raises:
+        InputError: `files` are not those of the plug-in, or a path among them leads out of its folder.
+    """
 
     name: str
     """As a config has it, with a file's path made absolute."""
-    files: tuple[tuple[str, str], ...] = ()
-    """The relative path and text of a plug-in file and of the user's files that it imports. They travel with tasks."""
+    files: Files = ()
+    """A plug-in file and its helpers below the same folder. They travel with tasks."""
+    allowed: frozenset[str] | None = None
+    """If given, only files of these versions may run."""
+    lookup: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False, repr=False)
+    """New each time that a tracker is looked up. It tells a process to check the plug-in's code for changes, once."""
+
+    def __post_init__(self) -> None:
+        if self.file or self.files:
+            check_files(self.file or Path(), self.files)
 
     @property
     def is_plugin(self) -> bool:
+        """Whether it is a `Plugin`, as Roboflow's trackers are too."""
         return self.name not in BUILT_IN
 
     @property
-    def file(self) -> Path | None:
-        return Path(self.name.rpartition(":")[0]) if self.files else None
+    def is_users_code(self) -> bool:
+        """Whether its name points to code, and is not one of tracktune's names."""
+        return self.name not in BUILT_IN | ROBOFLOW
 
-    def is_unchanged(self) -> bool:
-        """Whether this machine has these very files, where the name says."""
-        folder = Path(self.name).parent
-        return all((folder / name).is_file() and read_text(folder / name) == text for name, text in self.files)
+    @property
+    def file(self) -> Path | None:
+        """The file of a `file.py:Name`."""
+        place = self.name.rpartition(":")[0]
+        return Path(place) if place.endswith(".py") else None
+
+    @property
+    def plugin(self) -> LoadedPlugin:
+        """The loaded code of a tracker that `is_plugin`."""
+        return _plugin(self, self.lookup)
+
+    def load(self) -> Tracker:
+        """The tracker itself. For a plug-in, the first call runs the user's code."""
+        return self.plugin.tracker if self.is_plugin else _built_in(self.name)
+
+    def code_version(self) -> str:
+        """A digest of the code that tracks and scores, as far as that is known before a trial runs."""
+        if self.is_plugin:
+            return digest(digest_own_code(RUNNER), self.plugin.version)
+        return digest(digest_own_code(RUNNER, BUILT_IN[self.name].partition(":")[0]), self.name)
+
+    def sources(self) -> Sources:
+        """The code that a plug-in has loaded in this process so far."""
+        return self.plugin.imports.sources if self.is_plugin else frozenset()
+
+    def changed_files(self) -> list[Path]:
+        """Those of `files` that this machine does not have, with that very text, where the name says."""
+        return differing_files(self.file.parent, self.files) if self.file else []
 
     def copy_to(self, folder: Path) -> str:
         """Write the plug-in's files, if there are any, and return the name of that copy."""
-        for name, text in self.files:
-            write_text(folder / name, text)
-        return str(folder / Path(self.name).name) if self.files else self.name
-
-    def load(self) -> Tracker:
-        return _load(self)
-
-    def code_version(self) -> str:
-        own = digest_source("core", "metrics", "trackers", "pipeline")
-        tracker = self.load()
-        if not isinstance(tracker, PluginTracker):
-            return digest(own, self.name)
-        return digest(own, self.name.rpartition(":")[2], self.files, _code_behind(tracker.plugin, self.file))
+        if self.file is None:
+            return self.name
+        write_files(folder, self.files)
+        return f"{folder / self.file.name}:{self.name.rpartition(':')[2]}"
 
 
-def find_tracker(name: str, folder: Path = Path()) -> TrackerRef:
-    """A plug-in file is looked for relative to `folder`."""
-    module, colon, attribute = name.rpartition(":")
+def find_tracker(name: str, folder: Path = Path(), values: Iterable[object] = ()) -> TrackerRef:
+    """Look a tracker up, and load it as its code is now.
+
+    Args:
+        name: One of tracktune's names, `package.module:Name` or `file.py:Name`.
+        folder: A plug-in file is looked for relative to this.
+        values: Those that its parameters will take. A plug-in may import the helper that one of them names.
+
+    Raises:
+        InputError: There is no such tracker, or it cannot be loaded.
+    """
+    place, colon, attribute = name.rpartition(":")
     if not colon and name not in BUILT_IN | ROBOFLOW:
         hint = suggest(name, BUILT_IN | ROBOFLOW)
         raise InputError(f"{name} is not a tracker. {hint} A plug-in is package.module:Name or file.py:Name.")
+    if place.endswith(".py"):
+        path = (folder / Path(place).expanduser()).resolve()
+        return _find_file(path, attribute, [value for value in values if isinstance(value, str)])
     reference = TrackerRef(name)
-    if module.endswith(".py"):
-        path = (folder / Path(module).expanduser()).resolve()
-        files = tuple((str(each.relative_to(path.parent)), read_text(each)) for each in (path, *local_imports(path)))
-        reference = TrackerRef(f"{path}:{attribute}", files)
     reference.load()
     return reference
 
 
+def _find_file(path: Path, attribute: str, words: list[str]) -> TrackerRef:
+    folder = path.parent
+    texts = with_helpers({path: read_text(path)}, [folder], words)
+    reference = TrackerRef(f"{path}:{attribute}", _relative(texts, path))
+    # Only loading it shows which helpers it really has, and which folders it adds to the search path.
+    plugin = reference.plugin
+    loaded = [folder / source.path for source in plugin.first_sources if not Path(source.path).is_absolute()]
+    texts |= {file: plugin.imports.texts[file] for file in loaded if file in plugin.imports.texts}
+    roots = [Path(entry).resolve() for entry in plugin.imports.search_path]
+    texts = with_helpers(texts, [folder, *(root for root in roots if folder in root.parents)], words)
+    reference = replace(reference, files=_relative(texts, path))
+    reference.load()
+    return reference
+
+
+def _relative(texts: dict[Path, str], plugin: Path) -> Files:
+    helpers = sorted(file for file in texts if file != plugin and file.suffix == ".py")
+    return tuple((file.relative_to(plugin.parent).as_posix(), texts[file]) for file in (plugin, *helpers))
+
+
 @functools.cache
-def _load(reference: TrackerRef) -> Tracker:
-    module_name, _, attribute = (BUILT_IN | ROBOFLOW).get(reference.name, reference.name).rpartition(":")
+def _built_in(name: str) -> Tracker:
+    module, _, attribute = BUILT_IN[name].partition(":")
+    tracker: Tracker = getattr(importlib.import_module(module), attribute)()
+    return tracker
+
+
+@functools.lru_cache(maxsize=256)
+def _plugin(reference: TrackerRef, lookup: str) -> LoadedPlugin:
+    """`lookup` is only there to be part of the cache's key."""
     try:
-        module = _execute(reference) if reference.files else importlib.import_module(module_name)
-    except Exception as error:  # anything can come out of a user's code
-        hint = " Install tracktune with its `roboflow` extra." if reference.name in ROBOFLOW else ""
-        raise InputError(f"{reference.name} cannot be loaded: {type(error).__name__}: {error}.{hint}") from error
-    found = getattr(module, attribute, None)
-    if found is None:
-        classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
-        raise InputError(f"{module_name} has no {attribute}. {suggest(attribute, classes)}")
-    if not reference.is_plugin:
-        tracker: Tracker = found()
-        return tracker
-    if not (inspect.isclass(found) and issubclass(found, Plugin)) or inspect.isabstract(found):
-        raise InputError(f"{reference.name} must be a subclass of tracktune.Plugin that has an `update` method.")
-    return PluginTracker(found)
-
-
-def _execute(reference: TrackerRef) -> types.ModuleType:
-    module = types.ModuleType(f"tracktune_plugin_{digest(reference)}")
-    if not reference.is_unchanged():  # this is another machine, or the files were edited during the search
-        reference = TrackerRef(reference.copy_to(user_cache() / "plugins" / digest(reference)), reference.files)
-    assert reference.file is not None
-    module.__file__ = str(reference.file)
-    sys.modules[module.__name__] = module
-    for name, _ in reference.files[1:]:
-        # An earlier version of a helper, or another plug-in's of the same name, may be loaded already.
-        sys.modules.pop(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."), None)
-    folder = str(reference.file.parent)
-    sys.path.insert(0, folder)
-    try:
-        exec(compile(reference.files[0][1], reference.file, "exec"), vars(module))
-    finally:
-        sys.path.remove(folder)
-        sys.path.append(folder)  # from now on the user's files must not hide installed modules
-    return module
-
-
-def _code_behind(plugin: type[Plugin], file: Path | None) -> str:
-    """The user's own Python files that a plug-in may use, and the versions of the packages that it imports."""
-    module = sys.modules[plugin.__module__]
-    top = sys.modules.get(plugin.__module__.partition(".")[0], module)
-    files = {path for folder in getattr(top, "__path__", ()) for path in Path(folder).rglob("*.py")}
-    if file is None and module.__file__:
-        files |= {Path(module.__file__), *local_imports(Path(module.__file__))}
-    names = (
-        value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
-        for value in vars(module).values()
-    )
-    owners = importlib.metadata.packages_distributions()
-    packages = sorted(
-        {each for name in names if isinstance(name, str) for each in owners.get(name.partition(".")[0], ())}
-    )
-    return digest(digest_files(sorted(files)), [(name, importlib.metadata.version(name)) for name in packages])
-
-
-def local_imports(file: Path) -> list[Path]:
-    """The files beside a plug-in, or in packages beside it, that it imports, directly or not."""
-    import modulefinder
-
-    if file.suffix != ".py" or not file.is_file() or "site-packages" in file.parts:
-        return []
-    finder = modulefinder.ModuleFinder(path=[str(file.parent)])
-    with contextlib.suppress(SyntaxError):  # loading the file reports that
-        finder.run_script(str(file))
-    found = (getattr(module, "__file__", None) for module in finder.modules.values())
-    return sorted({Path(path) for path in found if path} - {file})
+        return load_plugin(ROBOFLOW.get(reference.name, reference.name), reference.files, reference.allowed)
+    except CannotLoad as error:
+        if reference.name not in ROBOFLOW:
+            raise
+        cause = str(error).replace(ROBOFLOW[reference.name], reference.name)
+        raise InputError(f"{cause} Install tracktune with its `roboflow` extra.") from error

@@ -7,6 +7,7 @@ from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
+from pydantic import create_model, model_validator
 
 from tracktune.core.arrays import NONE, AnyArray, FloatArray, IntArray, floats, ints, ranks
 from tracktune.core.assignment import best_partners
@@ -15,7 +16,7 @@ from tracktune.core.overlaps import ANY_OVERLAP, box_overlaps
 from tracktune.core.rows import Rows
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Guard, Selection, Tracker
-from tracktune.trackers.params import Role, Stage
+from tracktune.trackers.params import Params, Role, Stage
 from tracktune.trackers.plugins.interface import Frame, OwnBoxes, Plugin, VideoInfo
 from tracktune.trackers.stages.keep import class_vote, count_tracks, finished, keep_limits
 from tracktune.trackers.stages.refine import interpolated
@@ -45,6 +46,10 @@ class _Answer(NamedTuple):
 class PluginTracker(Tracker):
     """A `Plugin` class as a `Tracker`.
 
+    Args:
+        plugin: The user's class.
+        own_imports: Gives the context in which all of the user's code runs.
+
     Raises:
         InputError: The plug-in has a parameter that tracktune cannot apply or store.
     """
@@ -53,10 +58,17 @@ class PluginTracker(Tracker):
     links_slowly = True
     may_crash = True
 
-    def __init__(self, plugin: type[Plugin]) -> None:
+    def __init__(self, plugin: type[Plugin], own_imports: Guard = nullcontext) -> None:
+        plugin.Params.model_rebuild(raise_errors=False)  # now, while its annotations can be looked up in its module
         _check_parameters(plugin)
         self.plugin = plugin
-        self.Params = plugin.Params  # type: ignore[misc]
+        self.Params = _validating_in(own_imports, plugin.Params)  # type: ignore[misc]
+        self._own_imports = own_imports
+
+    @cached_property
+    def link_parameters(self) -> tuple[str, ...]:
+        """Also those of the select stage, since a plug-in applies them itself."""
+        return self.Params.names(Stage.SELECT) + self.Params.names(Stage.LINK)
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -93,9 +105,13 @@ class PluginTracker(Tracker):
         boxes = selection.box.copy()
         scores = selection.score.copy()
         classes = selection.category.copy()
+        # One run serves every keep setting, so it must not see the one that happens to come with it.
+        keep_defaults = {name: self.Params.model_fields[name].default for name in self.Params.names(Stage.KEEP)}
+        params = params.model_copy(update=keep_defaults)
         answers = []
         index = 0
-        with guard():  # our own kernels are compiled outside it, so that they never count against a timeout
+        # Our own kernels are compiled outside the guard, so that they never count against a timeout.
+        with self._own_imports(), guard():
             try:
                 tracker = self.plugin(params, video)
                 for index, rows in enumerate(frame_rows):
@@ -106,6 +122,21 @@ class PluginTracker(Tracker):
                 cause = str(error) if isinstance(error, TracktuneError) else f"{type(error).__name__}: {error}"
                 raise PluginError(f"{sequence.title}, frame {index + sequence.first_number}: {cause}") from error
         return answers
+
+
+def _validating_in(context: Guard, kind: type[Params]) -> type[Params]:
+    """The same parameters, with the user's validators run in the context. They too may import helpers."""
+    decorators = kind.__pydantic_decorators__
+    usual_validators = Params.__pydantic_decorators__.field_validators
+    if not decorators.model_validators and decorators.field_validators.keys() == usual_validators.keys():
+        return kind
+
+    def validate(cls: type[Params], values: Any, handler: Any) -> Any:
+        with context():
+            return handler(values)
+
+    validators: dict[str, Any] = {"_validate_in_context": model_validator(mode="wrap")(validate)}
+    return create_model(kind.__name__, __base__=kind, __validators__=validators)
 
 
 def _check_parameters(plugin: type[Plugin]) -> None:
