@@ -18,7 +18,7 @@ from tracktune.datasets.detrac import Detrac
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.mots import KittiMots, Mots
 from tracktune.datasets.numbering import Files, number_frames
-from tracktune.datasets.table import Table
+from tracktune.datasets.readers.table import Table
 from tracktune.datasets.visdrone import VisDrone, VisDrone2018
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from tracktune.core.regions import IgnoredRegions
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Matching, Rules
 from tracktune.core.sequence import Truth
-from tracktune.datasets import columns
 from tracktune.datasets.format import DEFAULT_DETECTOR, Source, existing, title_of
 from tracktune.datasets.mot import Mot15
-from tracktune.datasets.table import Layout, Table
+from tracktune.datasets.readers import columns
+from tracktune.datasets.readers.table import Layout, Table
 
 IMAGE_SIZE = (960, 540)
 FRAME_RATE = 25.0

@@ -11,7 +11,7 @@ from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth, without_detector_folder
-from tracktune.datasets.columns import MAX_CLASS
+from tracktune.datasets.readers.columns import MAX_CLASS
 
 DEFAULT_DETECTOR = "default"
 

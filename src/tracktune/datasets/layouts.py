@@ -9,8 +9,8 @@ from pathlib import Path
 from tracktune.core.errors import InputError, quoted
 from tracktune.core.files import entries, read_text
 from tracktune.core.frames import VIDEO_SUFFIXES, Video, find_frames
-from tracktune.datasets.columns import MAX_FRAME
 from tracktune.datasets.format import DEFAULT_DETECTOR, Source, existing, title_of
+from tracktune.datasets.readers.columns import MAX_FRAME
 
 DETECTOR_SUFFIX = re.compile(r"(.+)-(DPM|FRCNN|SDP)")
 MAX_INFO_BYTES = 1 << 20

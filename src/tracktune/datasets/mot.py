@@ -10,10 +10,10 @@ from tracktune.core.errors import InputError, listing
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth
-from tracktune.datasets import columns
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.layouts import kind_folders, sequence_folders
-from tracktune.datasets.table import Layout, Table, write_table
+from tracktune.datasets.readers import columns
+from tracktune.datasets.readers.table import Layout, Table, write_table
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from tracktune.core.files import write_text
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth
-from tracktune.datasets import columns
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.layouts import kind_folders
 from tracktune.datasets.mot import Mot17
-from tracktune.datasets.table import Layout, Table
+from tracktune.datasets.readers import columns
+from tracktune.datasets.readers.table import Layout, Table
 
 TRACKS = Layout(("frame", "id", "class", "height", "width"), required=5, ends_in_text=True)
 """Of truth and results. The height and width are the image's."""

@@ -11,10 +11,10 @@ from tracktune.core.regions import IgnoredRegions
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Matching, Rules
 from tracktune.core.sequence import Truth
-from tracktune.datasets import columns
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.layouts import kind_folders
-from tracktune.datasets.table import Layout, Table, write_table
+from tracktune.datasets.readers import columns
+from tracktune.datasets.readers.table import Layout, Table, write_table
 
 LAYOUT = Layout((*columns.BOX_COLUMNS, "score", "class"), required=8)
 REGION_CLASSES = (0, 11)

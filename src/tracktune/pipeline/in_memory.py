@@ -13,8 +13,8 @@ from tracktune.core.frames import open_frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
-from tracktune.datasets.columns import BOX_COLUMNS, MAX_FRAME
 from tracktune.datasets.format import DEFAULT_DETECTOR
+from tracktune.datasets.readers.columns import BOX_COLUMNS, MAX_FRAME
 from tracktune.pipeline.config import ConfigLike, load_config
 from tracktune.pipeline.runner import Runner
 from tracktune.pipeline.tracking import check_runnable

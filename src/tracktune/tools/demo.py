@@ -11,7 +11,7 @@ from tracktune.core.arrays import NONE, FloatArray, Image
 from tracktune.core.errors import InputError
 from tracktune.core.files import replacing, write_text
 from tracktune.core.outputs import check_output, head_of
-from tracktune.datasets.table import write_table
+from tracktune.datasets.readers.table import write_table
 
 WIDTH = 400
 HEIGHT = 224

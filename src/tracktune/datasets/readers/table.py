@@ -12,7 +12,13 @@ import numpy as np
 from tracktune.core.arrays import AnyArray, BoolArray, FloatArray
 from tracktune.core.errors import InputError
 from tracktune.core.files import check_readable, replacing
-from tracktune.datasets.cells import filled_lines, looks_like_data, separator_of_data, separator_of_heading, split_cells
+from tracktune.datasets.readers.cells import (
+    filled_lines,
+    looks_like_data,
+    separator_of_data,
+    separator_of_heading,
+    split_cells,
+)
 
 log = logging.getLogger(__name__)
 

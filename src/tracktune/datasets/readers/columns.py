@@ -8,7 +8,7 @@ import numpy as np
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, ranks
 from tracktune.core.errors import InputError
 from tracktune.core.rows import Rows
-from tracktune.datasets.table import Table
+from tracktune.datasets.readers.table import Table
 
 MAX_FRAME = 5_000_000
 MAX_ROWS_PER_FRAME = 10_000
