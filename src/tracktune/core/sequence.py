@@ -29,6 +29,11 @@ class Truth:
     """Masks that lie in these by more than half are left out."""
     last_frame: int | None = None
     """Output after this frame is left out."""
+    crowds: Rows | None = None
+    """Sorted by frame. Output that matches no truth is left out if more than half of it lies in one of these boxes.
+
+    A crowd holds for the output of its own class, or of every class if it has none.
+    """
 
     def shifted(self, frames: int) -> "Truth":
         """The same truth, so many frames later."""
@@ -41,13 +46,17 @@ class Truth:
             regions=regions,
             ignored_masks=self.ignored_masks.shifted(frames) if self.ignored_masks else None,
             last_frame=None if self.last_frame is None else self.last_frame + frames,
+            crowds=self.crowds.shifted(frames) if self.crowds else None,
         )
 
     def digest(self) -> str:
         """Part of the fingerprint that stored counts are keyed on."""
         regions = self.regions.digest() if self.regions else ""
         masks = self.ignored_masks.digest() if self.ignored_masks else ""
-        return digest(self.rows.digest(), self.scored, self.distractor, self.classes, regions, masks, self.last_frame)
+        parts = [self.rows.digest(), self.scored, self.distractor, self.classes, regions, masks, self.last_frame]
+        if self.crowds:
+            parts.append(self.crowds.digest())
+        return digest(*parts)
 
 
 @dataclass(frozen=True)
