@@ -13,7 +13,8 @@ from tests.support import scenes
 from tracktune import InputError
 from tracktune.core.cache import Cache
 from tracktune.core.content import digest
-from tracktune.core.frames import IMAGE_SUFFIXES, open_frames
+from tracktune.core.frame_sources import open_frames
+from tracktune.core.frames import IMAGE_SUFFIXES
 from tracktune.tools.reid.people import collect_people
 
 SIZE = (160, 120)

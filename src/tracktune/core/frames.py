@@ -1,29 +1,21 @@
-"""Frames from a folder of images or from a video file. OpenCV loads only when pixels are read."""
+"""What frames offer, and frames from a folder of images. OpenCV loads only when pixels are read."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
 from tracktune.core.arrays import Image
 from tracktune.core.cache import Cache
 from tracktune.core.content import digest, digest_files
-from tracktune.core.environment import environment
 from tracktune.core.errors import InputError
 from tracktune.core.files import check_readable, entries
 
-if TYPE_CHECKING:
-    import cv2
-
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg")
-DAMAGED_VIDEO = "The file may be cut short or damaged. Replace it with a sound copy, or re-encode it."
-UNDECODED = -1
-"""The format in which OpenCV gives a video's packets as the file has them."""
 
 Reader = Callable[[int], Image]
 """From a frame's index, counted from 0, to its (height, width, 3) BGR image."""
@@ -128,7 +120,7 @@ class ImageFolder(Frames):
 
         def read(index: int) -> Image:
             if index not in held:
-                _forget_before(index - history, held)
+                forget_before(index - history, held)
                 held[index] = self._decode(index, cv2.IMREAD_COLOR)
             return held[index]
 
@@ -157,80 +149,7 @@ class ImageFolder(Frames):
             self._decode(index, cv2.IMREAD_REDUCED_GRAYSCALE_8)
 
 
-class Video(Frames):
-    """One video file, whose frame count is the one that its header states."""
-
-    @property
-    def files(self) -> list[Path]:
-        return [self.path]
-
-    @cached_property
-    def count(self) -> int:
-        import cv2
-
-        return max(0, int(cv2.VideoCapture(str(self.path)).get(cv2.CAP_PROP_FRAME_COUNT)))
-
-    def require(self, length: int) -> None:
-        if not self.count:
-            raise InputError(f"{self.path}: this video cannot be opened. {DAMAGED_VIDEO}")
-        super().require(length)
-
-    def reader(self, history: int = 0) -> Reader:
-        import cv2
-
-        capture = cv2.VideoCapture(str(self.path))
-        packets = self._whole_packets()
-        held: dict[int, Image] = {}
-        position = 0
-
-        def read(index: int) -> Image:
-            # Seeking is not exact in most codecs, so the video is only ever read forwards.
-            nonlocal position
-            while position <= index:
-                is_cut_off = packets.isOpened() and not packets.grab()
-                if is_cut_off or not capture.grab():
-                    raise InputError(f"{self.path}: frame {position + 1} cannot be read. {DAMAGED_VIDEO}")
-                if position >= index - history:
-                    _forget_before(index - history, held)
-                    held[position] = cast(Image, capture.retrieve()[1])
-                position += 1
-            return held[index]
-
-        return read
-
-    def _whole_packets(self) -> "cv2.VideoCapture":
-        """Steps through the frames' packets without decoding them, and ends before one that the file has only part of.
-
-        The decoder cannot tell us that: it makes up the rest of such a frame.
-        """
-        import cv2
-
-        with environment(OPENCV_FFMPEG_CAPTURE_OPTIONS="fflags;+discardcorrupt"):
-            return cv2.VideoCapture(str(self.path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, UNDECODED])
-
-    def _decode_all(self, length: int) -> None:
-        self.reader()(length - 1)
-
-
-def _forget_before(index: int, held: dict[int, Image]) -> None:
+def forget_before(index: int, held: dict[int, Image]) -> None:
+    """Drop the images that a reader holds for the frames before `index`."""
     for old in [old for old in held if old < index]:
         del held[old]
-
-
-def open_frames(path: Path) -> Frames:
-    """The frames that the user named: a folder's images, or a file as a video."""
-    if not path.exists():
-        raise InputError(f"{path}: no such folder of frames or video.")
-    return ImageFolder(path) if path.is_dir() else Video(path)
-
-
-def find_frames(*places: Path) -> Frames | None:
-    """The first place that is a folder with images, or that is a video but for its suffix."""
-    for place in places:
-        if place.is_dir() and any(path.suffix.lower() in IMAGE_SUFFIXES for path in place.iterdir()):
-            return ImageFolder(place)
-        for suffix in VIDEO_SUFFIXES:
-            video = place.with_name(place.name + suffix)
-            if video.is_file():
-                return Video(video)
-    return None

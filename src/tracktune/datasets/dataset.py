@@ -10,7 +10,8 @@ import numpy as np
 from tracktune.core.arrays import NONE
 from tracktune.core.content import digest_files
 from tracktune.core.errors import InputError, listing, suggest
-from tracktune.core.frames import Frames, open_frames
+from tracktune.core.frame_sources import open_frames
+from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence, Truth
 from tracktune.datasets import mot

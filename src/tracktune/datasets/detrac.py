@@ -9,7 +9,7 @@ import numpy as np
 from tracktune.core.arrays import BoolArray, ranks, round_half_away
 from tracktune.core.errors import InputError
 from tracktune.core.files import check_readable, entries, replacing, write_text
-from tracktune.core.frames import find_frames
+from tracktune.core.frame_sources import find_frames
 from tracktune.core.regions import IgnoredRegions
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Matching, Rules

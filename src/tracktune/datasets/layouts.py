@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tracktune.core.errors import InputError, quoted
 from tracktune.core.files import entries, read_text
-from tracktune.core.frames import VIDEO_SUFFIXES, Video, find_frames
+from tracktune.core.frame_sources import find_frames
+from tracktune.core.video import VIDEO_SUFFIXES, Video
 from tracktune.datasets.format import DEFAULT_DETECTOR, Source, existing, title_of
 from tracktune.datasets.readers.columns import MAX_FRAME
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from tracktune.core.arrays import AnyArray, ints
 from tracktune.core.cache import Cache
 from tracktune.core.errors import InputError
-from tracktune.core.frames import open_frames
+from tracktune.core.frame_sources import open_frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
