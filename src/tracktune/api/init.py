@@ -17,7 +17,7 @@ from tracktune.core.errors import listing, printable
 from tracktune.core.files import write_text
 from tracktune.core.outputs import check_output
 from tracktune.core.sequence import Sequence
-from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.dataset import Data, Dataset, paths_among
 from tracktune.metrics.counts import Depth
 from tracktune.pipeline.runner import Runner
 from tracktune.spec.entries import SAMPLE_DEFAULT_SPACE_ABOVE
@@ -123,12 +123,11 @@ def _relative(place: Path | str, spec: Path) -> str:
 
 
 def _dataset_lines(dataset: Dataset, spec: Path) -> Iterator[str]:
-    keys = asdict(dataset.data) | {"path": _relative(dataset.path, spec), "format": dataset.rules.name}
-    if keys["frames"]:
-        keys["frames"] = _relative(keys["frames"], spec)
+    keys = asdict(dataset.data) | {"format": dataset.rules.name}
+    keys |= {key: _relative(path, spec) for key, path in paths_among(keys).items()}
     yield "dataset:  # paths are relative to this file"
     for key, value in keys.items():
-        if value not in (None, ()):
+        if value is not False and value not in (None, ()):
             yield f"  {key}: {_inline(value)}"
 
 

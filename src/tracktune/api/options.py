@@ -1,5 +1,6 @@
 """The options with which a caller replaces a spec's choice of data."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
@@ -17,3 +18,12 @@ class DataOptions(TypedDict, total=False):
     classes: tuple[str | int, ...]
     frames: Path | str | None
     frame_offset: int | None
+    truth: Path | str | None
+    detections: Path | str | None
+    size: str | tuple[int, int] | None
+    class_names: Path | str | Mapping[int, str] | None
+    class_map: tuple[str, ...]
+    merge_classes: bool | None
+    frame_range: str | None
+    seqmap: Path | str | None
+    columns: str | tuple[str, ...]

@@ -51,6 +51,32 @@ DATA_OPTIONS = {
     "frame_offset": Annotated[
         int | None, Option(min=-1, max=1, help="Added to the frames of detections and results to give the truth's.")
     ],
+    "truth": Annotated[str | None, Option(metavar="PATH", help="A file or folder of truth; may contain {sequence}.")],
+    "detections": Annotated[
+        str | None, Option(metavar="PATH", help="A file or folder of detections; may contain {sequence}.")
+    ],
+    "size": Annotated[str | None, Option(metavar="WxH", help="The image size, such as 1920x1080.")],
+    "class_names": Annotated[
+        str | None,
+        Option(metavar="FILE", help="The detector's class names: a YOLO data.yaml, a name on each line, or coco."),
+    ],
+    "class_map": Annotated[
+        list[str] | None,
+        Option(metavar="FROM=TO", help="Take this class of the detections or results as the truth's. Repeatable."),
+    ],
+    "merge_classes": Annotated[bool | None, Option("--merge-classes", help="Score the chosen classes as one.")],
+    "frame_range": Annotated[
+        str | None, Option(metavar="RANGE", help="301:600, half-train, half-val, labelled or all.")
+    ],
+    "seqmap": Annotated[str | None, Option(metavar="FILE", help="TrackEval's list of the sequences to use.")],
+    "columns": Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAMES",
+            help="The columns of results, or else detections, that have no header: frame,id,x1,y1,x2,y2. "
+            "Begin with truth=, detections= or results= to say which. Repeatable.",
+        ),
+    ],
 }
 """By their keys in `DataOptions`. Its `path` is missing, since each command takes that in its own way."""
 

@@ -1,6 +1,7 @@
 """One video with one detector's output and, where there is any, its truth."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tracktune.core.arrays import BoolArray, ints
@@ -81,6 +82,8 @@ class Sequence:
     frames: Frames | None = None
     first_number: int = 1
     """What the detection file calls the first frame."""
+    class_names: Mapping[int, str] = field(default_factory=dict)
+    """The names of the class numbers of its rows, where they are known. They change no score."""
 
     @cached_property
     def fingerprint(self) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -57,6 +58,20 @@ class Data:
             path stands for the sequence's name.
         frame_offset: Added to the frame numbers of detections and results to give those of the truth. With None,
             files are refused if only one of them counts from 0.
+        truth: A file or folder of truth, in the place of the layout's. `{sequence}` stands for the sequence's name.
+        detections: A file or folder of detections, in the same way.
+        size: The images' width and height, as `"1920x1080"` or a pair, where neither frames nor files give them.
+        class_names: Names for the class numbers of detections and results, whose classes are then matched to the
+            truth's by name: a YOLO `data.yaml`, a file with a name on each line, the word `coco`, or a mapping from
+            numbers to names.
+        class_map: Entries `"FROM=TO"`. FROM is a class of the detections or results, and TO one of the truth.
+        merge_classes: Score the chosen classes as one.
+        frame_range: The frames to use: `"301:600"` (both ends included), `half-train`, `half-val`, `all`, or
+            `labelled`, which tracks every frame and scores those that have truth.
+        seqmap: TrackEval's list of the sequences to use.
+        columns: The names of the columns of a table without a header, such as `"frame,x1,y1,x2,y2,score"`. They
+            describe the results where results are scored, and else the detections. An entry that begins with
+            `truth=`, `detections=` or `results=` describes those files; give several entries in a tuple.
 
     Example:
         >>> data = tracktune.Data("MOT17/train", detectors=("FRCNN",), sequences=("MOT17-02", "MOT17-04"))
@@ -70,6 +85,23 @@ class Data:
     classes: tuple[str | int, ...] = ()
     frames: Path | str | None = None
     frame_offset: int | None = None
+    truth: Path | str | None = None
+    detections: Path | str | None = None
+    size: str | tuple[int, int] | None = None
+    class_names: Path | str | Mapping[int, str] | None = None
+    class_map: tuple[str, ...] = ()
+    merge_classes: bool = False
+    frame_range: str | None = None
+    seqmap: Path | str | None = None
+    columns: str | tuple[str, ...] = ()
+
+
+def paths_among(options: Mapping[str, object]) -> dict[str, Path | str]:
+    """Those of a `Data`'s options that name a file or folder."""
+    paths = {key: options.get(key) for key in ("path", "frames", "truth", "detections", "class_names", "seqmap")}
+    if paths["class_names"] == "coco":
+        del paths["class_names"]
+    return {key: path for key, path in paths.items() if path and isinstance(path, Path | str)}
 
 
 class Dataset:

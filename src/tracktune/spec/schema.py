@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from tracktune.core.errors import InputError
-from tracktune.datasets.dataset import Data
+from tracktune.datasets.dataset import Data, paths_among
 from tracktune.metrics.counts import Depth
 from tracktune.pipeline.documents import read_mapping
 from tracktune.spec.objective import Objective
@@ -29,16 +29,47 @@ class DatasetSpec(Section):
     classes: Names = ()
     frames: str | None = None
     frame_offset: int | None = Field(default=None, ge=-1, le=1)
+    truth: str | None = None
+    detections: str | None = None
+    size: str | None = None
+    class_names: str | dict[int, str] | None = None
+    class_map: Names = ()
+    merge_classes: bool = False
+    frame_range: str | None = None
+    seqmap: str | None = None
+    columns: Names = ()
 
     @model_validator(mode="before")
     @classmethod
     def _from_path(cls, value: Any) -> Any:
         return {"path": value} if isinstance(value, str) else value
 
+    @field_validator("size", mode="before")
+    @classmethod
+    def _size_from_pair(cls, value: Any) -> Any:
+        return "x".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+    @field_validator("class_names", mode="before")
+    @classmethod
+    def _names_from_list(cls, value: Any) -> Any:
+        return dict(enumerate(value)) if isinstance(value, list | tuple) else value
+
+    @field_validator("class_map", mode="before")
+    @classmethod
+    def _entries_from_mapping(cls, value: Any) -> Any:
+        return [f"{old}={new}" for old, new in value.items()] if isinstance(value, Mapping) else value
+
+    @field_validator("frame_range", mode="before")
+    @classmethod
+    def _range_is_text(cls, value: Any) -> Any:
+        if isinstance(value, int):
+            raise ValueError('YAML reads a range like 1:30 as one number. Put it in quotes: "1:30"')
+        return value
+
     def relative_to(self, folder: Path) -> Self:
         """With its paths, which start at `folder`, made absolute."""
-        paths = {"path": self.path, "frames": self.frames}
-        absolute = {key: str((folder / Path(path).expanduser()).resolve()) for key, path in paths.items() if path}
+        paths = paths_among(self.model_dump())
+        absolute = {key: str((folder / Path(path).expanduser()).resolve()) for key, path in paths.items()}
         return self.model_copy(update=absolute)
 
     def data(self) -> Data:
