@@ -19,7 +19,7 @@ import yaml
 
 import tracktune
 from tests.offline import is_offline
-from tests.support import compose, scenes
+from tests.support import compose, own_code, scenes
 from tests.support.checks import assert_same_table
 from tests.support.compose import HEAD, JOBS_API, MLFLOW, RAY_JOB
 from tests.support.gates import CELLS, STEERED, Breakpoint, Diary
@@ -157,6 +157,18 @@ def test_submit_then_report_and_export_through_mlflow_equal_a_local_run(laptop, 
     jobs = [line.split()[:3] for line in laptop("jobs", "list").finish().splitlines()]
     assert [job_of(output), "submitted", "SUCCEEDED"] in jobs
     assert "81 points" in laptop("jobs", "logs", job_of(output)).finish()
+
+
+def test_a_plug_in_travels_with_a_lazy_helper_and_comes_back_only_if_trusted(laptop, streets):
+    own_code.write("own/utils/helper.py", own_code.KEEPS_ALL)
+    plugin = own_code.write_plugin(inside="from utils import helper")
+    laptop("submit", scenes.write_spec(streets, None, plugin, name="lazy"), "--wait").finish()
+    shutil.rmtree("own")
+    assert own_code.runs()
+    export = ("export", "lazy", "-o", "best.yaml")
+    assert "--trust-code" in laptop(*export).finish()
+    assert not own_code.runs()
+    assert "check: agrees" in laptop(*export, "--trust-code").finish()
 
 
 def test_a_killed_worker(laptop, search):
