@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracktune.core.arrays import BoolArray, FloatArray, IntArray, floats, ints, round_half_away, wide
+from tracktune.core.arrays import BoolArray, FloatArray, IntArray, floats, ints, ranks, round_half_away, wide
 from tracktune.core.compiled import inner, kernel
 from tracktune.core.content import digest
 from tracktune.core.rows import Rows
@@ -49,6 +49,16 @@ class IgnoredRegions:
         area = box[:, 2] * box[:, 3]
         covered = _covered_pixels(floats(tested), floats(regions), ints(first), ints(end))
         return (area > 0) & (covered >= IGNORED_SHARE * area)
+
+    def between_visible_ends(self, rows: Rows) -> BoolArray:
+        """(rows,) the truth that UA-DETRAC keeps: it trims a track's ignored ends, but not ignored boxes in between."""
+        visible = ~self.cover(rows)
+        track = ranks(rows.identity)
+        first = np.full(len(rows), np.inf)
+        last = np.full(len(rows), -np.inf)
+        np.minimum.at(first, track[visible], rows.frame[visible].astype(np.float64))
+        np.maximum.at(last, track[visible], rows.frame[visible].astype(np.float64))
+        return (rows.frame >= first[track]) & (rows.frame <= last[track])
 
     def digest(self) -> str:
         """Part of the fingerprint that stored counts are keyed on."""

@@ -1,6 +1,6 @@
 """How a benchmark scores, as data. The defaults are TrackEval's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from tracktune.core.arrays import EPSILON
@@ -52,6 +52,8 @@ class Rules:
     """Whether py-motmetrics can express these rules."""
     headline: str = "MOTA"
     """The metric that the benchmark ranks by."""
+    trims_ignored_ends: bool = field(default=False, repr=False)
+    """Whether an object's truth begins and ends with boxes outside the ignored regions."""
 
     @property
     def threshold_count(self) -> int:

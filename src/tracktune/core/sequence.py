@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tracktune.core.arrays import BoolArray, ints
+from tracktune.core.arrays import BoolArray, IntArray, ints
 from tracktune.core.content import digest
 from tracktune.core.errors import InputError
 from tracktune.core.frames import Frames
@@ -35,6 +35,8 @@ class Truth:
 
     A crowd holds for the output of its own class, or of every class if it has none.
     """
+    labelled: IntArray | None = None
+    """The only frames that are scored, rising and at least one; None for all. A match runs on across the others."""
 
     def shifted(self, frames: int) -> "Truth":
         """The same truth, so many frames later."""
@@ -48,6 +50,7 @@ class Truth:
             ignored_masks=self.ignored_masks.shifted(frames) if self.ignored_masks else None,
             last_frame=None if self.last_frame is None else self.last_frame + frames,
             crowds=self.crowds.shifted(frames) if self.crowds else None,
+            labelled=None if self.labelled is None else ints(self.labelled + frames),
         )
 
     def digest(self) -> str:
@@ -57,6 +60,8 @@ class Truth:
         parts = [self.rows.digest(), self.scored, self.distractor, self.classes, regions, masks, self.last_frame]
         if self.crowds:
             parts.append(self.crowds.digest())
+        if self.labelled is not None:
+            parts.append(digest("labelled", self.labelled))
         return digest(*parts)
 
 

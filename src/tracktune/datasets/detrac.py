@@ -6,7 +6,7 @@ from xml.parsers import expat
 
 import numpy as np
 
-from tracktune.core.arrays import BoolArray, ranks, round_half_away
+from tracktune.core.arrays import ranks, round_half_away
 from tracktune.core.errors import InputError
 from tracktune.core.files import check_readable, entries, replacing, write_text
 from tracktune.core.frame_sources import find_frames
@@ -38,6 +38,7 @@ class Detrac(Mot15):
         switch_after_gap=False,
         thresholds=tuple(tenths / 10 for tenths in range(11)),
         headline="PR-MOTA",
+        trims_ignored_ends=True,
     )
     class_numbers = {"vehicle": 1}  # noqa: RUF012
 
@@ -73,7 +74,7 @@ class Detrac(Mot15):
         region_boxes = np.array(document.regions).reshape(-1, len(SIDES))
         edges = round_half_away(np.hstack([region_boxes[:, :2], region_boxes[:, :2] + region_boxes[:, 2:]]))
         regions = IgnoredRegions(edges, frame=None, size=IMAGE_SIZE, raise_to_one=False)
-        wanted = _between_visible_ends(rows, visible=~regions.cover(rows))
+        wanted = regions.between_visible_ends(rows)
         rows = rows[rows.frame_order(wanted)]
         return Truth(
             rows, scored=np.ones(len(rows), np.bool_), distractor=np.zeros(len(rows), np.bool_), regions=regions
@@ -102,6 +103,7 @@ class Detrac(Mot15):
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
         if rows.frame.min(initial=1) < 1:
             rows = rows.shifted(1)  # a matrix has no row for frame 0
+        length = max(length, int(rows.frame.max(initial=0)))  # a range of frames may begin after the first
         starts = rows.shifted(-1).starts(length).tolist()
         column_of_row = ranks(rows.identity).tolist()
         zeros = ["0"] * (max(column_of_row, default=0) + 1)
@@ -131,16 +133,6 @@ def _detection_files(folders: list[Path]) -> dict[str, dict[str, Path]]:
             name, _, detector = path.stem.rpartition("_Det_")
             files.setdefault(detector, {})[name] = path
     return files
-
-
-def _between_visible_ends(rows: Rows, visible: BoolArray) -> BoolArray:
-    """The toolkit trims a track's ignored ends, and keeps the ignored boxes in between."""
-    track = ranks(rows.identity)
-    first = np.full(len(rows), np.inf)
-    last = np.full(len(rows), -np.inf)
-    np.minimum.at(first, track[visible], rows.frame[visible].astype(np.float64))
-    np.maximum.at(last, track[visible], rows.frame[visible].astype(np.float64))
-    return (rows.frame >= first[track]) & (rows.frame <= last[track])
 
 
 class _Document:

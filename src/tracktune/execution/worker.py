@@ -54,7 +54,7 @@ class Outcome:
 
 def sequence_key(sequence: Sequence) -> str:
     """Equal for sequences that a worker need not tell apart."""
-    return f"{sequence.fingerprint} {sequence.title} {sequence.frames and sequence.frames.path}"
+    return f"{sequence.fingerprint} {sequence.title} {sequence.first_number} {sequence.frames and sequence.frames.path}"
 
 
 class Worker:

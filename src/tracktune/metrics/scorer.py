@@ -8,6 +8,7 @@ import numpy as np
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray, ints
 from tracktune.core.compiled import kernel
 from tracktune.core.errors import InputError
+from tracktune.core.excerpt import labelled_excerpt
 from tracktune.core.indexing import unset
 from tracktune.core.overlaps import ANY_OVERLAP, Graph
 from tracktune.core.rows import Rows
@@ -42,11 +43,16 @@ class Matches(NamedTuple):
 class Scorer:
     """Counts for one sequence, under its benchmark's rules. Keep it for as long as there are linkings to score.
 
+    Where only some frames are labelled, its `sequence` is the excerpt of those, and `matches` counts frames in that.
+
     Raises:
         InputError: The sequence has no truth.
     """
 
     def __init__(self, sequence: Sequence) -> None:
+        self.excerpt = labelled_excerpt(sequence)
+        if self.excerpt:
+            sequence = self.excerpt.sequence
         if sequence.truth is None:
             raise InputError(f"{sequence.title} has no truth, so it cannot be scored.")
         self.sequence = sequence
@@ -66,6 +72,7 @@ class Scorer:
 
     def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
         """(count, keep setting) the counts of one linking, summed over the classes."""
+        tracks = self._on_labelled_frames(tracks)
         lanes = keep.lanes(tracks)
         counts = np.zeros((len(lanes.keeps), depth))
         counts[:, FRAMES] = self.frames
@@ -85,6 +92,7 @@ class Scorer:
 
     def matches(self, tracks: Tracks) -> list[tuple[ClassTruth, Output, Matches]]:
         """For each class: its truth, the output that is scored against it, and their matches."""
+        tracks = self._on_labelled_frames(tracks)
         lanes = KeepSettings().lanes(tracks)
         ignored = self._ignored_sources(tracks)
         by_class = []
@@ -129,6 +137,13 @@ class Scorer:
         if self.truth.last_frame is not None:
             ignored |= rows.frame > self.truth.last_frame
         return ignored
+
+    def real_frames(self, frames: IntArray) -> IntArray:
+        """Frames of its `sequence`, as those of the sequence that it was made with."""
+        return self.excerpt.frames[frames] if self.excerpt else frames
+
+    def _on_labelled_frames(self, tracks: Tracks) -> Tracks:
+        return self.excerpt.cut_tracks(tracks) if self.excerpt else tracks
 
     def _ignored_sources(self, tracks: Tracks) -> BoolArray:
         if not len(tracks.made):

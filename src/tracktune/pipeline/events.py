@@ -1,6 +1,6 @@
 """What happened to each box: matches, misses, false positives and switches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,8 +56,9 @@ def switches(sequence: Sequence, tracks: Tracks, name: str) -> list[Switch]:
     id_of_track = np.zeros(tracks.count, np.int64)
     id_of_track[tracks.track] = output_rows(sequence, tracks).identity
     all_switches = []
-    for _, _, matches in Scorer(sequence).matches(tracks):
-        frames = (matches.first + sequence.first_number).tolist()
+    scorer = Scorer(sequence)
+    for _, _, matches in scorer.matches(tracks):
+        frames = (scorer.real_frames(matches.first) + sequence.first_number).tolist()
         truth_ids = matches.truth_id.tolist()
         track_ids = id_of_track[matches.track].tolist()
         partner: dict[int, int] = {}
@@ -72,23 +73,27 @@ def switches(sequence: Sequence, tracks: Tracks, name: str) -> list[Switch]:
 
 def verdicts(sequence: Sequence, tracks: Tracks) -> Verdicts:
     """Which boxes CLEAR counts as misses, false positives and switches, in all classes."""
+    scorer = Scorer(sequence)
 
     def box_keys(owner: AnyArray, frame: IntArray) -> AnyArray:
         """One number for each box. A track or an object, the box's owner, has at most one in a frame."""
         return owner.astype(np.int64) * sequence.length + frame
 
+    def scored_box_keys(owner: AnyArray, frame: IntArray) -> AnyArray:
+        return box_keys(owner, scorer.real_frames(frame))
+
     missed = Rows.empty()
     false_positive = np.zeros(len(tracks.frame), np.bool_)
     switched = np.zeros(len(tracks.frame), np.bool_)
     output_keys = box_keys(tracks.track, tracks.frame)
-    for truth, scored_output, matches in Scorer(sequence).matches(tracks):
+    for truth, scored_output, matches in scorer.matches(tracks):
         run, frame = _matched_frames(matches)
 
-        scored_keys = box_keys(scored_output.track, scored_output.frame)
-        matched_keys = box_keys(matches.track[run], frame)
+        scored_keys = scored_box_keys(scored_output.track, scored_output.frame)
+        matched_keys = scored_box_keys(matches.track[run], frame)
         false_positive |= np.isin(output_keys, np.setdiff1d(scored_keys, matched_keys))
 
-        switch_keys = box_keys(matches.track, matches.first)[matches.switched]
+        switch_keys = scored_box_keys(matches.track, matches.first)[matches.switched]
         switched |= np.isin(output_keys, switch_keys)
 
         object_of_run = np.searchsorted(truth.identities, matches.truth_id)
@@ -96,6 +101,7 @@ def verdicts(sequence: Sequence, tracks: Tracks) -> Verdicts:
         is_matched = np.isin(truth_keys, box_keys(object_of_run[run], frame))
         is_scored = truth.objects.of_row != NONE
         missed = missed.followed_by(truth.rows[is_scored & ~is_matched])
+    missed = replace(missed, frame=scorer.real_frames(missed.frame))
     return Verdicts(missed.by_frame(), false_positive=false_positive, switched=switched)
 
 

@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from tracktune.core.arrays import EPSILON, AnyArray, BoolArray, FloatArray
 from tracktune.core.errors import TracktuneError
+from tracktune.core.excerpt import labelled_output
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.metrics.formulas import MetricValues
@@ -71,6 +72,7 @@ def ask_motmetrics(outputs: list[Output], briefly: bool = False, names: list[str
         briefly: Leave out of the summary what is not compared, such as fragments, which motmetrics is slow at.
         names: What the summary calls each sequence. By default, its title.
     """
+    outputs = [labelled_output(sequence, tracks) for sequence, tracks in outputs]
     host = motmetrics.metrics.create()
     wanted = _wanted_metrics(outputs, briefly)
     names = names or [sequence.title for sequence, _ in outputs]
