@@ -59,9 +59,8 @@ def test_what_distractors_take_in_each_lane():
         in_frame=np.ones(1, bool),
     )
     kept = [[row[lane] != "not kept" for row in rows] for lane in lanes]
-    output = remove_distracted(
-        output_of([0] * len(rows), range(len(rows)), kept), sparse(matrix(rows, "PQXY")), objects
-    )
+    linked = output_of([0] * len(rows), range(len(rows)), kept)
+    output = remove_distracted(linked, sparse(matrix(rows, "PQXY")), objects, np.zeros(len(rows), bool))
 
     for lane, present in zip(lanes, output.present, strict=True):
         scored = [rows[track]["Output"] for track in output.track[present[output.unit]]]

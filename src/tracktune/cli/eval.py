@@ -57,8 +57,9 @@ def evaluate(
 
 def _say_metrics(evaluation: "Evaluation") -> None:
     names = _shown_metrics(evaluation)
+    class_rows = [(f"Class {name}", metrics) for name, metrics in evaluation.classes.items()]
     rows = [["Sequence", *names]]
-    for title, metrics in (*evaluation.sequences.items(), ("All", evaluation.metrics)):
+    for title, metrics in (*evaluation.sequences.items(), *class_rows, ("All", evaluation.metrics)):
         rows.append([title, *(_number_text(metrics[name]) for name in names)])
     say_table(rows)
 

@@ -21,7 +21,7 @@ class Matching(IntEnum):
 class Rules:
     """Everything in which the benchmarks' official evaluators differ.
 
-    The repr is part of the fingerprint that stored counts are keyed on, so a new field makes them all unknown.
+    The repr is part of the fingerprint that stored counts are keyed on, so a new field must stay out of it.
     """
 
     name: str
@@ -54,6 +54,17 @@ class Rules:
     """The metric that the benchmark ranks by."""
     trims_ignored_ends: bool = field(default=False, repr=False)
     """Whether an object's truth begins and ends with boxes outside the ignored regions."""
+    class_vote: bool = field(default=False, repr=False)
+    """Whether trackers link across the classes that are scored apart, and a track takes its most frequent one."""
+    distractors_per_class: bool = field(default=False, repr=False)
+    """Whether a distractor takes only output of its own class, and not of every class."""
+    excused_height: float | None = field(default=None, repr=False)
+    """Output that matches no truth is left out if it is at most this many pixels high."""
+
+    @property
+    def keeps_classes_apart(self) -> bool:
+        """Whether every box is scored in the class of its own detection."""
+        return self.per_class and not self.class_vote
 
     @property
     def threshold_count(self) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tracktune.core.arrays import BoolArray, FloatArray, IntArray, ints, ranks
+from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, ints, ranks
 from tracktune.core.rows import Rows
 
 
@@ -26,14 +26,15 @@ class Tracks:
     """Geometry that is no detection's: visual, interpolated, smoothed or trimmed. In frame order."""
     made_from: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
     """(made rows,) the nearest detection of its track, or NONE."""
+    part_of: IntArray | None = None
+    """(tracks,) after `split_by_class`, the track that each was cut from, whose id it keeps."""
 
     @classmethod
     def of_results(cls, rows: Rows, per_class: bool) -> "Tracks":
         """The tracks of a result file. Where classes are scored apart, an id is one track in each of its classes."""
         track = ranks(rows.identity)
         if per_class and len(rows):
-            category = ranks(rows.category)
-            track = ranks(track.astype(np.int64) * (category.max() + 1) + category)
+            track = _track_in_class(track, rows.category)
         classes = np.zeros(track.max(initial=-1) + 1, np.int32)
         classes[track] = rows.category
         return cls(frame=rows.frame, track=track, source=ints(np.arange(len(rows))), category=classes)
@@ -54,9 +55,32 @@ class Tracks:
             keep &= self.limits[name] >= threshold
         return self.only_rows(keep[self.track])
 
+    def split_by_class(self, detections: Rows) -> "Tracks":
+        """With every box in the class of its detection: a track that has several classes becomes one for each."""
+        detection = np.concatenate([np.arange(len(detections), dtype=np.int32), self.made_from])[self.source]
+        has_detection = detection != NONE
+        category = self.category[self.track]
+        category[has_detection] = detections.category[detection[has_detection]]
+        if np.array_equal(category, self.category[self.track]):
+            return self
+        track = _track_in_class(self.track, category)
+        part_of = np.empty(track.max() + 1, np.int32)
+        part_of[track] = self.track
+        classes = np.empty_like(part_of)
+        classes[track] = category
+        limits = {name: limit[part_of] for name, limit in self.limits.items()}
+        return replace(self, track=track, category=classes, limits=limits, part_of=ranks(part_of))
+
     def rows(self, detections: Rows) -> Rows:
         """The output as a result file has it, with ids 1, 2, 3, ... in the order of the tracks."""
+        whole_track = self.track if self.part_of is None else self.part_of[self.track]
         used = np.zeros(self.count, np.bool_)
-        used[self.track] = True
+        used[whole_track] = True
         rows = detections.followed_by(self.made)[self.source]
-        return replace(rows, identity=np.cumsum(used)[self.track], category=self.category[self.track])
+        return replace(rows, identity=np.cumsum(used)[whole_track], category=self.category[self.track])
+
+
+def _track_in_class(track: IntArray, category: IntArray) -> IntArray:
+    """(rows,) a number for each pair of track and class, counted from 0 in the order of the tracks."""
+    category = ranks(category)
+    return ranks(track.astype(np.int64) * (category.max() + 1) + category)

@@ -30,7 +30,7 @@ MAX_SIDE = 32_768
 class Mots(Format):
     """MOTS20: masks of pedestrians, in MOT17's layouts. Output mostly inside an ignore region is left out."""
 
-    rules = Rules("mots", per_class=True, masks=True, headline="sMOTSA")
+    rules = Rules("mots", per_class=True, class_vote=True, masks=True, headline="sMOTSA")
     class_numbers = {"car": 1, "pedestrian": 2}  # noqa: RUF012
     default_classes: tuple[int, ...] = (2,)
 

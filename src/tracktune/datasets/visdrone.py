@@ -32,6 +32,7 @@ class VisDrone(Format):
         skip_empty_frames=False,
         switch_after_gap=False,
         per_class=True,
+        class_vote=True,
         skip_absent_classes=True,
         frames_per_class=True,
         partly_tracked_needs_output=True,

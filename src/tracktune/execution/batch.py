@@ -27,7 +27,7 @@ class Batch:
         self.trials = trials
         self.keep = keep
         self.depth = depth
-        self.counts = np.zeros((depth, len(trials), len(keep), len(workload.sequences), workload.rules.threshold_count))
+        self.counts = np.zeros((depth, len(trials), len(keep), len(workload.sequences), workload.last_axis_length))
         """(count, trial, keep setting, sequence, threshold)"""
         self.failures: dict[int, str] = {}
         """The cause for each trial that failed on any sequence."""
@@ -54,7 +54,7 @@ class Batch:
         keep_key = store.register_keep(job.keep)
         sources_key = store.register_sources(outcome.sources)
         keep_rows = slice(None) if job.keep is self.keep else job.keep_rows
-        shape = (int(self.depth), len(job.keep_rows), self.workload.rules.threshold_count)
+        shape = (int(self.depth), len(job.keep_rows), self.workload.last_axis_length)
         pieces = []
         for place, trial in enumerate(job.trials):
             if cause := outcome.failures.get(place):
@@ -88,7 +88,7 @@ class Batch:
 
     def _piece_keys(self, setting_keys: list[tuple[str, bool]], sequence: Sequence) -> list[str]:
         """For each trial: its key in the store. With a piece's sources, that is all that its counts depend on."""
-        scope = digest(self.workload.code_version, sequence.fingerprint)
+        scope = digest(self.workload.code_version, sequence.fingerprint, *self.workload.classes)
         return [
             f"{scope}{sequence.pixels().digest if reads_pixels else ''}{setting_key}"
             for setting_key, reads_pixels in setting_keys
@@ -108,7 +108,7 @@ class Batch:
             if piece.keep not in shared_rows:
                 shared_rows[piece.keep] = _common_rows(self.keep.values, stored_keep)
             our_rows, stored_rows = shared_rows[piece.keep]
-            stored = unpack(piece.data, (piece.depth, len(stored_keep), self.workload.rules.threshold_count))
+            stored = unpack(piece.data, (piece.depth, len(stored_keep), self.workload.last_axis_length))
             for trial in trials_of_key[piece.trial]:
                 self._counts_of(trial, sequence)[:, our_rows] = stored[: self.depth, stored_rows]
                 missing[trial, our_rows] = False
@@ -154,6 +154,7 @@ class Job:
             depth=batch.depth,
             timeout=batch.workload.timeout,
             cache=cache,
+            classes=batch.workload.classes,
         )
 
     def split(self) -> list["Job"]:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from tracktune.core.cache import Cache
 from tracktune.core.compiled import stopwatch
 from tracktune.core.sequence import Sequence
@@ -31,6 +33,8 @@ class Task:
     depth: Depth
     timeout: float
     cache: Cache
+    classes: tuple[int, ...] = ()
+    """Those to count apart, as in `Workload`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +76,12 @@ class Worker:
         trials = [tracker.Params.model_construct(**values) for values in task.trials]  # type: ignore[arg-type]
         guard = partial(time_limit, task.timeout, runner.sequence.title, self._may_exit)
         with stopwatch() as seconds:
-            counts, failures = runner.sweep(tracker, trials, task.keep, task.depth, guard)
+            if task.classes:
+                by_class, failures = runner.sweep_by_class(tracker, trials, task.keep, task.depth, guard)
+                unscored = np.zeros((task.depth, len(trials), len(task.keep)))
+                counts = np.stack([by_class.get(category, unscored) for category in task.classes], axis=-1)
+            else:
+                counts, failures = runner.sweep(tracker, trials, task.keep, task.depth, guard)
         packed = [pack(counts[:, trial]) for trial in range(len(trials))]
         return Outcome(counts=packed, failures=failures, seconds=seconds(), sources=task.tracker.sources())
 

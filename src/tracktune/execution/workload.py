@@ -19,6 +19,8 @@ class Workload:
     """The seconds that a tracker which may hang gets for one sequence."""
     ledger: Ledger
     """The code behind its counts so far."""
+    classes: tuple[int, ...] = ()
+    """If given, the last axis of counts has these classes apart, in the place of the one score threshold."""
 
     @cached_property
     def code_version(self) -> str:
@@ -29,6 +31,11 @@ class Workload:
     def rules(self) -> Rules:
         """The benchmark's rules, which all its sequences share."""
         return self.sequences[0].rules
+
+    @property
+    def last_axis_length(self) -> int:
+        """How many thresholds, or classes, its counts have."""
+        return len(self.classes) or self.rules.threshold_count
 
     @property
     def names(self) -> list[tuple[str, str]]:

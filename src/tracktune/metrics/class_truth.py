@@ -8,6 +8,7 @@ from tracktune.core.arrays import EPSILON, NONE, BoolArray, IntArray, ints, rank
 from tracktune.core.overlaps import Graph, box_overlaps, stack
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence, Truth
+from tracktune.metrics.crowds import in_crowd
 from tracktune.metrics.sweep.output import Objects
 
 STRONG_OVERLAP = 0.5 - EPSILON
@@ -22,18 +23,22 @@ class ClassTruth:
         rows: The truth rows, which are the columns of the overlaps.
         identities: (objects,) the id that each object has in the truth file, rising.
         objects: What the kernels need to know of the rows.
+        leaves_out_by_matching: Whether any output can be left out for what it matches, or for matching nothing.
     """
 
     def __init__(self, sequence: Sequence, truth: Truth, category: int | None) -> None:
         self.sequence = sequence
         self.category = category
+        every_row = np.ones(len(truth.rows), np.bool_)
+        of_class = every_row if category is None else truth.rows.category == category
         # Rows that are not scored matter only as rivals of the distractors.
-        wanted = np.ones(len(truth.rows), np.bool_) if truth.distractor.any() else truth.scored
-        if category is not None:
-            wanted = wanted & (truth.rows.category == category)
+        if not truth.distractor.any():
+            wanted = truth.scored & of_class
+        else:
+            wanted = of_class if sequence.rules.distractors_per_class else every_row
         self.rows = truth.rows[wanted]
 
-        scored = truth.scored[wanted]
+        scored = (truth.scored & of_class)[wanted]
         self.identities, object_numbers = np.unique(self.rows.identity[scored], return_inverse=True)
         of_row = np.full(len(self.rows), NONE, np.int32)
         of_row[scored] = object_numbers
@@ -46,7 +51,11 @@ class ClassTruth:
             boxes=ints(np.bincount(object_numbers)),
             in_frame=in_frame,
         )
-        self.has_distractors = bool(self.objects.distractor.any())
+        self._crowds = truth.crowds
+        if truth.crowds and category is not None:
+            self._crowds = truth.crowds[np.isin(truth.crowds.category, (category, NONE))]
+        excuses = bool(self._crowds) or sequence.rules.excused_height is not None
+        self.leaves_out_by_matching = excuses or bool(self.objects.distractor.any())
         self._detection_overlaps: dict[float, Graph] = {}
 
     def overlaps(self, made: Rows, floor: float) -> Graph:
@@ -59,6 +68,25 @@ class ClassTruth:
         if not len(made):
             return self._detection_overlaps[floor]
         return stack(self._detection_overlaps[floor], self._measure(made, floor))
+
+    def excused(self, made: Rows) -> BoolArray:
+        """For each detection and then each made row, whether it is left out if it matches no truth."""
+        if not len(made):
+            return self._excused_detections
+        return np.concatenate([self._excused_detections, self._excused(made)])
+
+    @cached_property
+    def _excused_detections(self) -> BoolArray:
+        return self._excused(self.sequence.detections)
+
+    def _excused(self, rows: Rows) -> BoolArray:
+        excused = np.zeros(len(rows), np.bool_)
+        height = self.sequence.rules.excused_height
+        if height is not None:
+            excused |= rows.bottom - rows.box[:, 1] <= height  # from the edges, as a result file has them
+        if self._crowds:
+            excused |= in_crowd(rows.frame, rows.box, self._crowds.starts(self.sequence.length), self._crowds.box)
+        return excused
 
     def _may_switch(self) -> BoolArray:
         if self.sequence.rules.switch_after_gap:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray, ints
+from tracktune.core.class_split import ClassSplit
 from tracktune.core.compiled import kernel
 from tracktune.core.errors import InputError
 from tracktune.core.excerpt import labelled_excerpt
@@ -15,6 +16,7 @@ from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.metrics.class_truth import STRONG_OVERLAP, ClassTruth
+from tracktune.metrics.classes import ClassCounts, sum_over_classes
 from tracktune.metrics.clear import DECLINED, SWITCHED, clear_rules, count_clear
 from tracktune.metrics.counts import DETECTION_HITS, DETECTIONS, FRAMES, Depth
 from tracktune.metrics.hota import count_hota
@@ -50,6 +52,7 @@ class Scorer:
     """
 
     def __init__(self, sequence: Sequence) -> None:
+        self._split = ClassSplit.of(sequence)
         self.excerpt = labelled_excerpt(sequence)
         if self.excerpt:
             sequence = self.excerpt.sequence
@@ -58,26 +61,40 @@ class Scorer:
         self.sequence = sequence
         self.truth = sequence.truth
         self.rules = sequence.rules
-        categories = self.truth.classes if self.rules.per_class else (None,)
-        self.classes = [ClassTruth(sequence, self.truth, category) for category in categories]
-        if self.rules.skip_absent_classes:
-            self.classes = [truth for truth in self.classes if len(truth.rows)]
-        if self.rules.frames_per_class:
-            self.frames = sum(int(truth.rows.frame[-1]) + 1 for truth in self.classes)
-        else:
-            self.frames = sequence.length * len(self.classes)
-        self._ignored_detections = self.ignored(sequence.detections)
         self._clear_rules = clear_rules(self.rules)
         self._thresholds = Thresholds(new=self.rules.new_iou, keep=self.rules.keep_iou)
 
+    @cached_property
+    def classes(self) -> list[ClassTruth]:
+        """The truth of each class that is scored."""
+        categories = self.truth.classes if self.rules.per_class else (None,)
+        classes = [ClassTruth(self.sequence, self.truth, category) for category in categories]
+        if self.rules.skip_absent_classes:
+            return [truth for truth in classes if len(truth.rows)]
+        return classes
+
+    @cached_property
+    def _class_scorers(self) -> dict[int, "Scorer"]:
+        assert self._split is not None
+        return {category: Scorer(self._split.sequences[category]) for category in self.truth.classes}
+
     def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
         """(count, keep setting) the counts of one linking, summed over the classes."""
+        return sum_over_classes(self.count_by_class(tracks, keep, depth), shape=(depth, len(keep)))
+
+    def count_by_class(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> ClassCounts:
+        """For each class that is scored, the (count, keep setting) counts of one linking."""
+        if self._split:
+            parts = self._split.divide(tracks)
+            scorers = self._class_scorers.items()
+            return {category: scorer.count(parts[category], keep, depth) for category, scorer in scorers}
         tracks = self._on_labelled_frames(tracks)
         lanes = keep.lanes(tracks)
-        counts = np.zeros((len(lanes.keeps), depth))
-        counts[:, FRAMES] = self.frames
         ignored = self._ignored_sources(tracks)
+        by_class = {}
         for truth in self.classes:
+            counts = np.zeros((len(lanes.keeps), depth))
+            counts[:, FRAMES] = truth.rows.frame[-1] + 1 if self.rules.frames_per_class else self.sequence.length
             output, strong = self._output(tracks, lanes, truth, ignored)
             objects = truth.objects
             offers = find_offers(output, strong, objects, self._thresholds)
@@ -88,7 +105,8 @@ class Scorer:
             if depth >= Depth.HOTA:
                 pairs = find_pairs(output, truth.overlaps(tracks.made, ANY_OVERLAP), objects, ANY_OVERLAP)
                 count_hota(pairs, output.present, objects, counts)
-        return counts[lanes.lane].T
+            by_class[NONE if truth.category is None else truth.category] = counts[lanes.lane].T
+        return by_class
 
     def matches(self, tracks: Tracks) -> list[tuple[ClassTruth, Output, Matches]]:
         """For each class: its truth, the output that is scored against it, and their matches."""
@@ -145,6 +163,10 @@ class Scorer:
     def _on_labelled_frames(self, tracks: Tracks) -> Tracks:
         return self.excerpt.cut_tracks(tracks) if self.excerpt else tracks
 
+    @cached_property
+    def _ignored_detections(self) -> BoolArray:
+        return self.ignored(self.sequence.detections)
+
     def _ignored_sources(self, tracks: Tracks) -> BoolArray:
         if not len(tracks.made):
             return self._ignored_detections
@@ -153,7 +175,7 @@ class Scorer:
     def _output(self, tracks: Tracks, lanes: Lanes, truth: ClassTruth, ignored: BoolArray) -> tuple[Output, Graph]:
         """The rows that are scored against one class, and the strong overlaps of all sources with its truth."""
         unit_of_track = lanes.cell
-        if truth.category is not None:
+        if self._split or self.rules.class_vote:  # otherwise there is only one class
             unit_of_track = np.where(tracks.category == truth.category, lanes.cell, np.int32(NONE))
         linked = Output(
             frame=tracks.frame,
@@ -165,8 +187,8 @@ class Scorer:
         )
         output = gather(linked, unit_of_track, ignored)
         strong = truth.overlaps(tracks.made, STRONG_OVERLAP)
-        if truth.has_distractors:
-            output = remove_distracted(output, strong, truth.objects)
+        if truth.leaves_out_by_matching:
+            output = remove_distracted(output, strong, truth.objects, truth.excused(tracks.made))
         return output, strong
 
 

@@ -12,6 +12,7 @@ from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.datasets.dataset import Data, Dataset
+from tracktune.metrics.classes import ClassCounts, metrics_by_class, sum_over_classes
 from tracktune.metrics.counts import SEQUENCE_AXIS, Depth
 from tracktune.metrics.formulas import MetricValues, compute_metrics, sum_over_sequences
 from tracktune.metrics.scorer import Scorer
@@ -36,12 +37,15 @@ class Evaluation:
             `jumpy/street-1`, not `street-1`. MOT17's suffix stays, unless the result file names no detector.
         outputs: What was scored, as a sequence and its tracks for each entry of `sequences`, in the same order. Under
             the PR metrics, it is the output at the lowest threshold.
+        classes: The metrics of each class over all sequences, by its name, or by its number if it has none. Empty
+            unless each class is scored on its own. A class that has neither truth nor output is left out.
     """
 
     rules: Rules
     metrics: MetricValues
     sequences: dict[str, MetricValues]
     outputs: list[Output] = field(repr=False)
+    classes: dict[str, MetricValues] = field(default_factory=dict)
 
     def switches(self) -> list[Switch]:
         """Every identity switch, by sequence, then frame, then truth id."""
@@ -59,8 +63,13 @@ class Evaluation:
         return ask_motmetrics(self.outputs, names=list(self.sequences))
 
     def as_json(self) -> dict[str, Any]:
-        """What `eval --json` prints: `format`, `metrics` and `sequences`."""
-        return {"format": self.rules.name, "metrics": self.metrics, "sequences": self.sequences}
+        """What `eval --json` prints: `format`, `metrics`, `sequences` and `classes`."""
+        return {
+            "format": self.rules.name,
+            "metrics": self.metrics,
+            "sequences": self.sequences,
+            "classes": self.classes,
+        }
 
 
 class _Scored(NamedTuple):
@@ -68,6 +77,8 @@ class _Scored(NamedTuple):
     tracks: Tracks
     counts: FloatArray
     """(count, threshold)"""
+    class_counts: ClassCounts
+    """Each is (count, 1), at the lowest threshold."""
     result_file: Path | None = None
 
 
@@ -89,7 +100,7 @@ def evaluate(
         store: The store whose cache a config's tracker uses. By default `$TRACKTUNE_STORE`, or `tracktune-store`.
 
     Returns:
-        The metrics of all sequences together and of each.
+        The metrics of all sequences together, of each sequence and of each class.
 
     Raises:
         InputError: Both or neither of `results` and `config` are given, the data has no truth, or a file is missing or
@@ -115,6 +126,7 @@ def evaluate(
         metrics=compute_metrics(total, dataset.rules),
         sequences={name: compute_metrics(scored.counts, dataset.rules) for name, scored in named},
         outputs=[(scored.sequence, scored.tracks) for scored in all_scored],
+        classes=metrics_by_class((scored.sequence, scored.class_counts) for scored in all_scored),
     )
 
 
@@ -123,7 +135,7 @@ def _shown_names(all_scored: list[_Scored], dataset: Dataset) -> list[str]:
     if len({scored.sequence.detector for scored in all_scored}) > 1:
         return [scored.sequence.title for scored in all_scored]
     names = []
-    for sequence, _, _, result_file in all_scored:
+    for sequence, *_, result_file in all_scored:
         # MOT17-02.txt is scored with the data's first detector, but may come from any.
         file_omits_detector = result_file is not None and not result_file.name.startswith(sequence.short_title)
         if file_omits_detector and len(dataset.detectors) > 1:
@@ -148,9 +160,10 @@ def _score_config(dataset: Dataset, config_like: "ConfigLike", store: Path | str
         runner = Runner(sequence, cache)
         tracks_by_threshold = runner.track(config.tracker.load(), config.params)
         warn_if_empty(sequence, tracks_by_threshold[0])
-        counts = np.column_stack([_count(runner.scorer, tracks) for tracks in tracks_by_threshold])
+        by_threshold = [_score(sequence, runner.scorer, tracks) for tracks in tracks_by_threshold]
+        counts = np.column_stack([scored.counts for scored in by_threshold])
         _add_detector_curve(counts, runner.scorer)
-        all_scored.append(_Scored(sequence, tracks_by_threshold[0], counts))
+        all_scored.append(by_threshold[0]._replace(counts=counts))
     return all_scored
 
 
@@ -176,14 +189,16 @@ def _score_files(dataset: Dataset, results: Path) -> list[_Scored]:
     """One result file for each sequence, and so one threshold."""
     files = find_results(dataset, results)
     return [
-        _Scored(sequence, tracks, counts=_count(Scorer(sequence), tracks), result_file=path)
+        _score(sequence, Scorer(sequence), tracks)._replace(result_file=path)
         for (sequence, tracks), path in zip(read_results(dataset, files), files.values(), strict=True)
     ]
 
 
-def _count(scorer: Scorer, tracks: Tracks) -> FloatArray:
-    """(count, 1) every count of the tracks as they are."""
-    return scorer.count(tracks, KeepSettings(), Depth.HOTA)
+def _score(sequence: Sequence, scorer: Scorer, tracks: Tracks) -> _Scored:
+    """Every count of the tracks as they are."""
+    class_counts = scorer.count_by_class(tracks, KeepSettings(), Depth.HOTA)
+    counts = sum_over_classes(class_counts, shape=(Depth.HOTA, 1))
+    return _Scored(sequence, tracks, counts=counts, class_counts=class_counts)
 
 
 def _add_detector_curve(counts: FloatArray, scorer: Scorer) -> None:

@@ -11,9 +11,11 @@ import numpy as np
 
 from tracktune.core.arrays import FloatArray
 from tracktune.core.cache import Cache
+from tracktune.core.class_split import ClassSplit
 from tracktune.core.content import digest
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
+from tracktune.metrics.classes import ClassCounts, sum_over_classes
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.scorer import Scorer
 from tracktune.metrics.sweep.lanes import KeepSettings
@@ -53,7 +55,10 @@ def _values(params: Params, names: tuple[str, ...]) -> tuple[object, ...]:
 
 
 class Runner:
-    """Selects, links, keeps and scores on one sequence. It remembers what later trials on it can use."""
+    """Selects, links, keeps and scores on one sequence. It remembers what later trials on it can use.
+
+    Where the rules keep classes apart, each class has a runner of its own, and gives just what it would give alone.
+    """
 
     def __init__(self, sequence: Sequence, cache: Cache) -> None:
         self.sequence = sequence
@@ -66,6 +71,20 @@ class Runner:
         return Scorer(self.sequence)
 
     @cached_property
+    def _split(self) -> ClassSplit | None:
+        return ClassSplit.of(self.sequence)
+
+    @property
+    def _scored_classes(self) -> tuple[int, ...]:
+        return self.sequence.truth.classes if self.sequence.truth else ()
+
+    @cached_property
+    def _class_runners(self) -> dict[int, "Runner"]:
+        assert self._split is not None
+        cache = self._sequence_cache.disk
+        return {category: Runner(sequence, cache) for category, sequence in self._split.sequences.items()}
+
+    @cached_property
     def _masker(self) -> "Masker":
         from tracktune.pipeline.masking import Masker  # it imports pycocotools, which boxes do not need
 
@@ -73,6 +92,12 @@ class Runner:
 
     def track(self, tracker: Tracker, params: Params) -> list[Tracks]:
         """The output at each of the benchmark's score thresholds; one output where it has none."""
+        if self._split and not tracker.sees_all_classes and len(self.sequence.detections):
+            parts = {}
+            for category, runner in self._class_runners.items():
+                if len(runner.sequence.detections):
+                    (parts[category],) = runner.track(tracker, params)
+            return [self._split.join(parts)]
         outputs: dict[int, Tracks] = {}
         keep_thresholds = keep_settings(params).thresholds(0)
         for linking in self._distinct_linkings(tracker, [params], searching=False):
@@ -100,6 +125,59 @@ class Runner:
         """
         counts = np.zeros((depth, len(trials), len(keep), len(self._score_thresholds)))
         failures: dict[int, str] = {}
+        if self._split and not tracker.sees_all_classes:
+            for category in self._scored_classes:
+                class_counts, _ = self._class_runners[category].sweep(tracker, trials, keep, depth)
+                counts += class_counts
+            return counts, failures
+        for linking, tracks in self._linked(tracker, trials, guard, failures):
+            linking_counts = self.count(tracks, keep, depth)
+            for place in linking.places:
+                threshold = self._score_thresholds[place.threshold]
+                if threshold is not None:
+                    self.scorer.add_detector_counts(linking_counts, threshold)
+                counts[:, place.trial, :, place.threshold] = linking_counts
+        return counts, failures
+
+    def sweep_by_class(
+        self, tracker: Tracker, trials: list[Params], keep: KeepSettings, depth: Depth, guard: Guard = nullcontext
+    ) -> tuple[ClassCounts, dict[int, str]]:
+        """As `sweep`, with (count, trial, keep setting) for each class. Rules that have classes sweep no threshold."""
+        by_class = {category: np.zeros((depth, len(trials), len(keep))) for category in self._scored_classes}
+        failures: dict[int, str] = {}
+        if self._split and not tracker.sees_all_classes:
+            for category in by_class:
+                class_counts, _ = self._class_runners[category].sweep(tracker, trials, keep, depth)
+                by_class[category] = class_counts[..., 0]
+            return by_class, failures
+        for linking, tracks in self._linked(tracker, trials, guard, failures):
+            for category, linking_counts in self._count_by_class(tracks, keep, depth).items():
+                for place in linking.places:
+                    by_class[category][:, place.trial] = linking_counts
+        return by_class, failures
+
+    def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
+        """(count, keep setting) the counts of the tracks that each setting keeps."""
+        return sum_over_classes(self._count_by_class(tracks, keep, depth), shape=(depth, len(keep)))
+
+    def _count_by_class(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> ClassCounts:
+        if not (self.sequence.rules.masks and self._masker.may_overlap(tracks)):
+            return self.scorer.count_by_class(tracks, keep, depth)
+        # A dropped track uncovers the masks behind it, so each lane has a geometry of its own.
+        _, setting_of_lane, lane_of_setting = np.unique(keep.lanes(tracks).lane, return_index=True, return_inverse=True)
+        lane_counts = []
+        for setting in setting_of_lane:
+            output = self._masker.without_overlaps(tracks.kept(keep.thresholds(setting)))
+            lane_counts.append(self.scorer.count_by_class(output, KeepSettings(), depth))
+        return {
+            category: np.concatenate([by_class[category] for by_class in lane_counts], axis=1)[:, lane_of_setting]
+            for category in lane_counts[0]
+        }
+
+    def _linked(
+        self, tracker: Tracker, trials: list[Params], guard: Guard, failures: dict[int, str]
+    ) -> Iterator[tuple[_Linking, Tracks]]:
+        """Each linking of a search with its tracks. The cause of a trial that fails goes into `failures`."""
         for linking in self._distinct_linkings(tracker, trials, searching=True):
             if all(place.trial in failures for place in linking.places):
                 continue
@@ -109,25 +187,7 @@ class Runner:
                 for place in linking.places:
                     failures[place.trial] = str(error)
                 continue
-            linking_counts = self.count(tracks, keep, depth)
-            for place in linking.places:
-                threshold = self._score_thresholds[place.threshold]
-                if threshold is not None:
-                    self.scorer.add_detector_counts(linking_counts, threshold)
-                counts[:, place.trial, :, place.threshold] = linking_counts
-        return counts, failures
-
-    def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
-        """(count, keep setting) the counts of the tracks that each setting keeps."""
-        if not (self.sequence.rules.masks and self._masker.may_overlap(tracks)):
-            return self.scorer.count(tracks, keep, depth)
-        # A dropped track uncovers the masks behind it, so each lane has a geometry of its own.
-        _, setting_of_lane, lane_of_setting = np.unique(keep.lanes(tracks).lane, return_index=True, return_inverse=True)
-        lane_counts = []
-        for setting in setting_of_lane:
-            output = self._masker.without_overlaps(tracks.kept(keep.thresholds(setting)))
-            lane_counts.append(self.scorer.count(output, KeepSettings(), depth))
-        return np.concatenate(lane_counts, axis=1)[:, lane_of_setting]
+            yield linking, tracks
 
     def _link(self, tracker: Tracker, linking: _Linking, guard: Guard = nullcontext) -> Tracks:
         tracks = tracker.link_guarded(linking.selection, linking.params, guard)

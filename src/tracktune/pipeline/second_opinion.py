@@ -10,9 +10,10 @@ import numpy as np
 import pandas
 from scipy.optimize import linear_sum_assignment
 
-from tracktune.core.arrays import EPSILON, AnyArray, BoolArray, FloatArray
+from tracktune.core.arrays import EPSILON, NONE, AnyArray, BoolArray, FloatArray, ranks
 from tracktune.core.errors import TracktuneError
 from tracktune.core.excerpt import labelled_output
+from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.metrics.formulas import MetricValues
@@ -124,9 +125,18 @@ def _accumulate(sequence: Sequence, tracks: Tracks) -> tuple[motmetrics.MOTAccum
     truth = sequence.truth
     assert truth is not None
     output = tracks.rows(sequence.detections)
-    _, truth_ids = np.unique(truth.rows.identity, return_inverse=True)
+    per_class = sequence.rules.per_class
+    if per_class:
+        output = output[np.isin(output.category, truth.classes)]
+    truth_ids = _numbered_ids(truth.rows, per_class)
+    output_ids = _numbered_ids(output, per_class)
+    # Where classes are not told apart, all boxes have the same one.
+    truth_class = truth.rows.category if per_class else np.zeros(len(truth.rows), np.int32)
+    output_class = output.category if per_class else np.zeros(len(output), np.int32)
+    in_crowd = _in_crowd(output, truth.crowds, per_class)
     truth_starts = truth.rows.starts(sequence.length)
     output_starts = output.starts(sequence.length)
+    has_distractors = truth.distractor.any()
     accumulator = motmetrics.MOTAccumulator()
     reunions = 0
     for frame in np.union1d(truth.rows.frame, output.frame).tolist():
@@ -136,10 +146,16 @@ def _accumulate(sequence: Sequence, tracks: Tracks) -> tuple[motmetrics.MOTAccum
         overlap = np.where(overlap >= LEAST_IOU, overlap, 0.0)
 
         scored = truth.scored[truth_rows]
-        counted = ~_matches_distractor(overlap, truth.distractor[truth_rows])
-        overlap = overlap[scored][:, counted]
+        distractor = truth.distractor[truth_rows]
+        class_overlap = np.where(truth_class[truth_rows, None] == output_class[output_rows], overlap, 0.0)
+        contested = overlap if has_distractors else np.where(scored[:, None], class_overlap, 0.0)
+        counted = np.ones(overlap.shape[1], np.bool_)
+        for category in np.unique(output_class[output_rows]):
+            of_class = output_class[output_rows] == category
+            counted[of_class] = ~_left_out(contested[:, of_class], distractor, in_crowd[output_rows][of_class])
+        overlap = class_overlap[scored][:, counted]
         object_ids = truth_ids[truth_rows][scored]
-        track_ids = output.identity[output_rows][counted]
+        track_ids = output_ids[output_rows][counted]
 
         may_match = overlap > 0
         reunions += _count_reunions(accumulator, frame, may_match, object_ids=object_ids, track_ids=track_ids)
@@ -147,13 +163,39 @@ def _accumulate(sequence: Sequence, tracks: Tracks) -> tuple[motmetrics.MOTAccum
     return accumulator, reunions
 
 
-def _matches_distractor(overlap: FloatArray, distractor: BoolArray) -> BoolArray:
-    """(output boxes,) those that the best assignment of `overlap`, (truth boxes, output boxes), gives a distractor."""
+def _numbered_ids(rows: Rows, per_class: bool) -> AnyArray:
+    """(rows,) small numbers. Where classes are scored apart, an id is another object in each of its classes."""
+    if not per_class:
+        return ranks(rows.identity)
+    return np.unique(np.column_stack([rows.identity, rows.category]), axis=0, return_inverse=True)[1].ravel()
+
+
+def _in_crowd(output: Rows, crowds: Rows | None, per_class: bool) -> BoolArray:
+    """(output boxes,) those of which more than half lies in one crowd."""
+    inside = np.zeros(len(output), np.bool_)
+    if not crowds:
+        return inside
+    for frame, crowd, category in zip(crowds.frame, crowds.box, crowds.category, strict=True):
+        rows = slice(*np.searchsorted(output.frame, [frame, frame + 1]))
+        box = output.box[rows]
+        shared = np.minimum(box[:, :2] + box[:, 2:], crowd[:2] + crowd[2:]) - np.maximum(box[:, :2], crowd[:2])
+        covered = np.maximum(shared, 0.0).prod(axis=1) / box[:, 2:].prod(axis=1) > 0.5 + EPSILON
+        if per_class and category != NONE:
+            covered &= output.category[rows] == category
+        inside[rows] |= covered
+    return inside
+
+
+def _left_out(overlap: FloatArray, distractor: BoolArray, in_crowd: BoolArray) -> BoolArray:
+    """(output boxes,) those that are matched to a distractor, or that are in a crowd and matched to nothing.
+
+    `overlap` is (truth boxes, output boxes).
+    """
     truth_box, output_box = linear_sum_assignment(-overlap)
     is_match = overlap[truth_box, output_box] > 0
-    distracted = np.zeros(overlap.shape[1], np.bool_)
-    distracted[output_box[is_match & distractor[truth_box]]] = True
-    return distracted
+    left_out = in_crowd.copy()
+    left_out[output_box[is_match]] = distractor[truth_box[is_match]]
+    return left_out
 
 
 def _count_reunions(

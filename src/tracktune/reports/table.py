@@ -48,17 +48,19 @@ def shown_metrics(rules: Rules) -> list[str]:
         return ["PR-MOTA", "PR-MOTP", "PR-MT", "PR-ML", "PR-IDSW", "PR-Frag", "PR-FP", "PR-FN"]
     if rules.masks:
         return ["sMOTSA", "MOTSA", "MOTSP", "HOTA", "IDF1", "IDSW", "FP", "FN"]
-    identity = ["IDF1", "IDP", "IDR"] if rules.per_class else ["HOTA", "IDF1"]
+    identity = ["IDF1", "IDP", "IDR"] if rules.class_vote else ["HOTA", "IDF1"]
     return [*identity, "MT", "ML", "IDSW", "Frag", "FP", "FN", "MOTA", "MOTP"]
 
 
 def best_settings(result: SearchResult, winners: list[Winner], every_metric: bool = False) -> Table:
-    """A row for each winner, and under it the rows of the published settings that it was compared with."""
+    """A row for each winner, and under it those of its classes and of the published settings beside it."""
     references = [reference for winner in winners for reference in winner.references]
     names = ["Tracker", "Detector", "Objective"]
     metrics = ["Value", "Defaults", "Held out"]
     if any(winner.validation for winner in winners):
         metrics.append("Validation")
+    if any(winner.classes for winner in winners):
+        names.append("Class")
     if references:
         names.append("Setting")
         metrics.append("Rank")
@@ -90,8 +92,8 @@ def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:
     all_off = dict.fromkeys(defaults)  # a config leaves out the options that are off
     names = {"Tracker": winner.label, "Detector": winner.detector, "Objective": winner.objective}
 
-    def row(setting: str, params: Values, metrics: Mapping[str, Value]) -> Values:
-        return {**all_off, **params, **metrics, **names, "Setting": setting}
+    def row(setting: str, params: Values, metrics: Mapping[str, Value], category: str = "all") -> Values:
+        return {**all_off, **params, **metrics, **names, "Setting": setting, "Class": category}
 
     standing = {
         "Value": winner.value,
@@ -100,7 +102,14 @@ def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:
         "Validation": winner.validation.value if winner.validation else None,
         "Rank": 1,
     }
-    yield row("winner", winner.config["params"], {**winner.metrics, **standing})
+    params = winner.config["params"]
+    if len(winner.classes) == 1:
+        (only_class,) = winner.classes
+        yield row("winner", params, {**winner.metrics, **standing}, only_class)
+    else:
+        yield row("winner", params, {**winner.metrics, **standing})
+        for name, metrics in winner.classes.items():
+            yield row("winner", params, metrics, name)
     for reference in winner.references:
         published = reference.published
         measured = {**reference.metrics, "Value": reference.value, "Rank": reference.rank}

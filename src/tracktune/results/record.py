@@ -64,6 +64,8 @@ class Winner(BaseModel):
     """Over all sequences."""
     sequences: dict[str, MetricValues]
     """The metrics of each sequence."""
+    classes: dict[str, MetricValues] = {}
+    """The metrics of each class, by its name, under rules that score each on its own."""
     is_default: bool
     """Whether these are the tracker's defaults."""
     baseline: Setting

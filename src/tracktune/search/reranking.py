@@ -22,6 +22,7 @@ from tracktune.results.winners import Rescore, WinnerFinder
 from tracktune.search.recorded_tracker import Trust, recorded_tracker, refuse_changed_code
 from tracktune.search.study import data_fingerprint, frames_fingerprint
 from tracktune.search.study_run import rescorer
+from tracktune.search.winner_classes import winner_classes
 from tracktune.spec.objective import Objective
 from tracktune.trackers.base import Tracker
 from tracktune.trackers.model_files import model_digest
@@ -61,6 +62,8 @@ def _rank_anew(objective: Objective, result: SearchResult, study: StudyRecord, t
         validate = _checked_rescorer(scheduler, workload.on(validation), trust) if validation else None
         try:
             complete = replace(finder, rescore=rescore, validate=validate).winner(objective)
+            if complete:
+                complete.classes = winner_classes(complete, scheduler, workload)
         except CodeRefused as error:
             log.warning(LEFT_EMPTY, error)
             return finder.winner(objective)

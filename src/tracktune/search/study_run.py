@@ -22,6 +22,7 @@ from tracktune.search.sampler.journal import save_study
 from tracktune.search.study import Study, data_fingerprint, frames_fingerprint
 from tracktune.search.table_builder import TableBuilder
 from tracktune.search.trial_loop import Block, TrialLoop
+from tracktune.search.winner_classes import winner_classes
 from tracktune.spec.objective import Objective
 from tracktune.trackers.base import Tracker
 from tracktune.trackers.params import Role
@@ -96,6 +97,7 @@ class StudyRun:
         for number, objective in enumerate(objectives):
             nested = self._nested.held_out_counts(scheduler, number, default_counts)
             if winner := finder.winner(objective, nested):
+                winner.classes = winner_classes(winner, scheduler, study.workload)
                 winners.append(winner)
         if len(table):
             best = study.space.kind.model_validate(winners[0].config["params"])

@@ -97,6 +97,8 @@ class Tracker(ABC):
     """Whether `prepare` saves so much that batches should be as large as possible."""
     links_slowly: ClassVar[bool] = False
     """Whether a linking costs far more than scoring it, so that none should be run twice or only for a chart."""
+    sees_all_classes: ClassVar[bool] = False
+    """Whether it links all classes in one run. Otherwise, where the rules keep them apart, each gets its own."""
     may_crash: ClassVar[bool] = False
     """Whether it can hang or end its process. It then runs in a worker, under a timeout, and a trial can fail."""
 

@@ -1,11 +1,12 @@
-"""MOTChallenge's distractor rule, for all lanes at once.
+"""MOTChallenge's and KITTI's rules for distractors and crowds, for all lanes at once.
 
 Before it scores a frame, TrackEval matches the output to all the truth rows, scored or not, for the greatest sum of
-overlaps. Output that is matched to a distractor is left out. Which row that is can depend on the tracks that a lane
-keeps, but solving every frame in every lane would cost more than the metrics. Three facts spare nearly all of it:
+overlaps. Output that is matched to a distractor is left out. So is *excused* output, such as a box in a crowd, if it
+is matched to nothing. Which rows those are can depend on the tracks that a lane keeps, but solving every frame in every
+lane would cost more than the metrics. Three facts spare nearly all of it:
 
 1. Output rows that compete for truth rows, however indirectly, form a *group*. A group's matching does not depend on
-   any other row, in any lane. So only the groups that touch a distractor matter.
+   any other row, in any lane. So only the groups that touch a distractor or have an excused row matter.
 2. A row's *favourite* is the truth row that it overlaps most. If no two rows of a group have the same favourite, each
    gets its own, whichever others a lane keeps: no sum can be greater. Otherwise the group is *contested*.
 3. A contested group's matching depends only on which of its rows a lane keeps, so each such subset is solved once.
@@ -32,6 +33,8 @@ REMEMBERED_ROWS = 8
 class Workspace(NamedTuple):
     """Working memory. A *claim* is an edge of the overlaps, seen from its truth row."""
 
+    excused: BoolArray
+    """(sources,) whether the row is left out if it is matched to nothing."""
     first_claim: IntArray
     """(truth rows,) the head of the linked list of the truth row's claims, or NONE."""
     next_claim: IntArray
@@ -52,15 +55,17 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def remove_distracted(output: Output, overlaps: Graph, objects: Objects) -> Output:
-    """The output without the rows that distractors take. The arrays of `output` are used up.
+def remove_distracted(output: Output, overlaps: Graph, objects: Objects, excused: BoolArray) -> Output:
+    """The output without the rows that distractors take, and without the excused rows that nothing takes.
 
-    `overlaps` is sources by truth rows, and has only the overlaps that are enough for a match.
+    `overlaps` is sources by truth rows, and has only the overlaps that are enough for a match. `excused` is (sources,).
+    The arrays of `output` are used up.
     """
     rows = len(output.frame)
     truth_rows = len(objects.of_row)
     lanes = len(output.present)
     work = Workspace(
+        excused=excused,
         first_claim=unset(truth_rows),
         next_claim=np.empty(len(overlaps.column), np.int32),
         claimant=np.empty(len(overlaps.column), np.int32),
@@ -99,7 +104,11 @@ def _settle_frame(
     lanes = len(output.present)
     claims_are_listed = False
     for seed in range(span[0], span[1]):
-        if work.in_group[seed] or not _touches(output.source[seed], overlaps, objects.distractor):
+        source = output.source[seed]
+        if work.in_group[seed] or not (work.excused[source] or _touches(source, overlaps, objects.distractor)):
+            continue
+        if overlaps.starts[source] == overlaps.starts[source + 1]:  # excused, and matched in no lane
+            output.unit[seed] = NONE
             continue
         if not claims_are_listed:
             _list_claims(span, output, overlaps, work)
@@ -189,7 +198,7 @@ def _is_contested(members: IntArray, output: Output, overlaps: Graph, work: Work
 def _solve_lanes(
     members: IntArray, output: Output, overlaps: Graph, objects: Objects, work: Workspace, survives: BoolArray
 ) -> None:
-    """Fill `survives`, flat (members, lanes): whether the lane keeps the row and no distractor takes it."""
+    """Fill `survives`, flat (members, lanes): whether the lane keeps the row and its match does not leave it out."""
     lanes = len(output.present)
     remembers = len(members) <= REMEMBERED_ROWS
     if remembers:
@@ -216,7 +225,10 @@ def _solve_lanes(
         for member, row in enumerate(members):
             if output.present[lane, output.unit[row]]:
                 edge = work.solver.chosen[output.source[row]]
-                survives[member * lanes + lane] = edge == NONE or not objects.distractor[overlaps.column[edge]]
+                if edge == NONE:
+                    survives[member * lanes + lane] = not work.excused[output.source[row]]
+                else:
+                    survives[member * lanes + lane] = not objects.distractor[overlaps.column[edge]]
             else:
                 survives[member * lanes + lane] = False
 

@@ -14,6 +14,7 @@ from tracktune.core.assignment import best_partners
 from tracktune.core.errors import InputError, TracktuneError
 from tracktune.core.overlaps import ANY_OVERLAP, box_overlaps
 from tracktune.core.rows import Rows
+from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Guard, Selection, Tracker
 from tracktune.trackers.params import Params, Role, Stage
@@ -56,6 +57,7 @@ class PluginTracker(Tracker):
 
     looks_ahead = False
     links_slowly = True
+    sees_all_classes = True
     may_crash = True
 
     def __init__(self, plugin: type[Plugin], own_imports: Guard = nullcontext) -> None:
@@ -93,7 +95,9 @@ class PluginTracker(Tracker):
         tracks = _tracks_of_answers(selection, self._run(selection, params, guard))
         gap_fill = self.parameter_with(Role.GAP_FILL)
         longest_gap = getattr(params, gap_fill) if gap_fill else None
-        return interpolated(tracks, selection.sequence.detections, longest_gap)
+        detections = selection.sequence.detections
+        tracks = interpolated(tracks, detections, longest_gap)
+        return tracks.split_by_class(detections) if selection.sequence.rules.keeps_classes_apart else tracks
 
     def _run(self, selection: Selection, params: Any, guard: Guard) -> list[_Answer]:
         """A new instance's answer for each frame. Whatever goes wrong in it is raised as a `PluginError`."""
@@ -224,12 +228,21 @@ def _tracks_of_own_boxes(selection: Selection, rows: Rows, track: IntArray) -> T
     detections = selection.sequence.detections
     limits = keep_limits(track[matched], floats(detections.score[detection[matched]]), count)
     best_score = limits["sigma_h"]
+    category = class_vote(track[matched], detections.category[detection[matched]], count)
+    if selection.sequence.rules.keeps_classes_apart and not matched.any():
+        category[:] = _any_class(selection.sequence)  # without a class, false boxes would go unscored
     return Tracks(
         frame=rows.frame,
         track=track,
         source=ints(len(detections) + np.arange(len(rows))),
-        category=class_vote(track[matched], detections.category[detection[matched]], count),
+        category=category,
         limits=limits,
         made=Rows.of(frame=rows.frame, box=rows.box, score=best_score[track]),
         made_from=detection,
     )
+
+
+def _any_class(sequence: Sequence) -> int:
+    if len(sequence.detections):
+        return int(sequence.detections.category[0])
+    return sequence.truth.classes[0] if sequence.truth else NONE
