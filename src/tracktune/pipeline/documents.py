@@ -1,5 +1,6 @@
 """Reads and writes the YAML that specs and configs are in."""
 
+import bisect
 import math
 import re
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 
 from tracktune.core.errors import InputError
 from tracktune.core.files import read_text
+from tracktune.pipeline import invisible
 
 MAX_DOCUMENT_BYTES = 1 << 20
 MAX_REPEATED_CHARACTERS = 1_000_000
@@ -26,6 +28,13 @@ UNUSABLE_CHARACTER = re.compile(r"[\x00\ud800-\udfff]")
 
 class _Refusal(yaml.MarkedYAMLError):
     """Valid YAML that we do not take. Its `problem` is whole sentences."""
+
+
+class _Invisible(Exception):
+    """An invisible character at this index of the text changes what the document means."""
+
+    def __init__(self, index: int) -> None:
+        self.index = index
 
 
 def _refuse(place: yaml.Node | yaml.Event, problem: str) -> NoReturn:
@@ -106,8 +115,17 @@ def _check_node(node: yaml.Node) -> None:
         _refuse(node, f"the tag {_short_tag(node)} is not supported. Write a plain value, list or mapping.")
     if isinstance(node, yaml.ScalarNode) and (unusable := UNUSABLE_CHARACTER.search(node.value)):
         _refuse(node, f"{unusable[0]!r} is not a character that text may have. Remove it, or use single quotes.")
+    if isinstance(node, yaml.ScalarNode) and node.style is None:
+        _check_unquoted(node, invisible.misleading(node.value))
     if isinstance(node, yaml.MappingNode):
         _check_keys([key for key, _ in node.value])
+
+
+def _check_unquoted(node: yaml.ScalarNode, characters: list[str]) -> None:
+    """Refuse the first of these invisible characters of the node, on its own line: a node may span several."""
+    if characters:
+        text = node.start_mark.buffer or ""
+        raise _Invisible(text.index(characters[0], node.start_mark.index))
 
 
 def _check_keys(keys: list[yaml.Node]) -> None:
@@ -156,7 +174,9 @@ _Loader.add_constructor(f"{YAML_TAG}value", _text)  # a lone =
 def parse_yaml(text: str, place: object) -> Any:
     """The value that the text holds. `place` is what a message calls the text, such as its file or option."""
     try:
-        return _load(text)
+        return _load_or_blame_invisible(text)
+    except _Invisible as error:
+        raise InputError(invisible.message(text, error.index, place)) from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         if isinstance(error, _Refusal):
@@ -165,6 +185,35 @@ def parse_yaml(text: str, place: object) -> Any:
         raise InputError(f"{place}{line}: not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{place}: not valid YAML: {' '.join(str(error).split())}.") from None
+
+
+def _load_or_blame_invisible(text: str) -> Any:
+    try:
+        return _load(text)
+    except yaml.reader.ReaderError as error:  # a control character
+        raise _Invisible(error.position) from None
+    except yaml.YAMLError:
+        suspects = invisible.outside_comments(text)
+        if suspects and _is_valid(invisible.cleaned(text)):
+            raise _Invisible(_culprit(text, suspects)) from None
+        raise
+
+
+def _culprit(text: str, suspects: list[int]) -> int:
+    """The first of the invisible characters with which the text is wrong, once all later ones are cleaned away."""
+
+    def is_wrong_up_to(index: int) -> bool:
+        return not _is_valid(text[: index + 1] + invisible.cleaned(text[index + 1 :]))
+
+    return suspects[bisect.bisect_left(suspects, True, hi=len(suspects) - 1, key=is_wrong_up_to)]
+
+
+def _is_valid(text: str) -> bool:
+    try:
+        _load(text)
+    except (yaml.YAMLError, _Invisible):
+        return False
+    return True
 
 
 def _load(text: str) -> Any:
