@@ -32,6 +32,10 @@ class FrameWindow(Frames):
     def files(self) -> list[Path]:
         return self.whole.files
 
+    @property
+    def rate(self) -> float | None:
+        return self.whole.rate
+
     @cached_property
     def size(self) -> tuple[int, int]:
         return self.whole.size

@@ -45,6 +45,11 @@ class Frames(ABC):
     def _decode_all(self, length: int) -> None:
         """Raise an InputError if any of the first `length` frames cannot be decoded."""
 
+    @property
+    def rate(self) -> float | None:
+        """Frames per second, if the files have a rate."""
+        return None
+
     @cached_property
     def size(self) -> tuple[int, int]:
         """Width and height of the first frame, in pixels."""

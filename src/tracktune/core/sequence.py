@@ -83,7 +83,7 @@ class Sequence:
     size: tuple[int, int] | None = None
     """Width and height in pixels."""
     rate: float | None = None
-    """Frames per second."""
+    """Frames per second, where the data states them. See `frame_rate`."""
     frames: Frames | None = None
     first_number: int = 1
     """What the detection file calls the first frame."""
@@ -95,6 +95,13 @@ class Sequence:
         """The digest of everything but the pixels that a score can depend on. Stored counts are keyed on it."""
         truth = self.truth.digest() if self.truth else ""
         return digest(self.rules, self.length, self.size, self.rate, self.detections.digest(), truth)
+
+    @property
+    def frame_rate(self) -> float | None:
+        """Frames per second, as stated or else from the video. Only a stated rate is part of the fingerprint."""
+        if self.rate or self.frames is None:
+            return self.rate
+        return self.frames.rate
 
     @property
     def has_all_frames(self) -> bool:

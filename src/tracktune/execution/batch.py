@@ -88,7 +88,7 @@ class Batch:
 
     def _piece_keys(self, setting_keys: list[tuple[str, bool]], sequence: Sequence) -> list[str]:
         """For each trial: its key in the store. With a piece's sources, that is all that its counts depend on."""
-        scope = digest(self.workload.code_version, sequence.fingerprint, *self.workload.classes)
+        scope = digest(self.workload.code_version, sequence.fingerprint, *self.workload.classes, sequence.frame_rate)
         return [
             f"{scope}{sequence.pixels().digest if reads_pixels else ''}{setting_key}"
             for setting_key, reads_pixels in setting_keys

@@ -89,7 +89,8 @@ class Study:
         ]
         other_inputs = sorted({self.tracker.check(params) for params in self.samples})
         code = (self.workload.code_version, self.workload.tracker.files)
-        return digest(self.label, code, self.space.written(), self.references, data, other_inputs)
+        rates = [sequence.frame_rate for sequence in self.all_sequences]
+        return digest(self.label, code, self.space.written(), self.references, data, rates, other_inputs)
 
 
 def data_fingerprint(sequences: list[Sequence]) -> str:

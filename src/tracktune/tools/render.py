@@ -1,15 +1,13 @@
 """`render`: draws results on their frames, with the errors marked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from tracktune.core.arrays import BoolArray, Image
 from tracktune.core.errors import InputError, listing
-from tracktune.core.files import replacing
 from tracktune.core.outputs import check_output, is_listed_output, listed_outputs
 from tracktune.core.overlaps import box_overlaps
 from tracktune.core.rows import Rows
@@ -20,8 +18,8 @@ from tracktune.datasets.format import Source
 from tracktune.pipeline.events import Verdicts, output_rows, verdicts
 from tracktune.pipeline.results import find_results, read_results, threshold_folders
 from tracktune.tools.painting import Painter
+from tracktune.tools.video_writer import ENCODERS, write_video
 
-CODECS = {".mp4": "mp4v", ".avi": "MJPG", ".webm": "VP80"}
 DEFAULT_RATE = 25.0
 SAME_BOX = 0.995
 """The IoU from which a result is taken for a detection, since a result file may round the box."""
@@ -55,7 +53,8 @@ def render(
     """Draw one sequence's results as a video.
 
     Misses are yellow, false positives red and identity switches magenta. Boxes that the tracker made up are dashed.
-    Without frames the boxes are drawn on grey; without truth no error is marked.
+    Without frames the boxes are drawn on grey; without truth no error is marked. The video has the
+    sequence's frame rate, and browsers play it if it is an `.mp4` or a `.webm`.
 
     Args:
         data: A folder with one sequence, or a `Data` that chooses one.
@@ -78,8 +77,8 @@ def render(
     """
     path = Path(output)
     dataset = Dataset(data)
-    if path.suffix.lower() not in CODECS:
-        raise InputError(f"{path}: the video's name must end in {listing(CODECS)}.")
+    if path.suffix.lower() not in ENCODERS:
+        raise InputError(f"{path}: the video's name must end in {listing(ENCODERS)}.")
     source, result_file = _only_result(dataset, Path(results))
     if source.frames and source.frames.path.resolve() == path.resolve():
         raise InputError(f"{path} is the sequence's own video. Name another file.")
@@ -90,18 +89,17 @@ def render(
     painter = Painter(sequence, rows, _made_up(rows, sequence, dataset), _errors(sequence, tracks))
     size = _video_size(sequence, rows)
     read = sequence.pixels().reader() if sequence.frames else None
-    with listed_outputs(path.parent) as draft, replacing(draft / path.name) as temporary:
-        codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-        video = cv2.VideoWriter(str(temporary), codec, sequence.rate or DEFAULT_RATE, size)
-        if not video.isOpened():
-            raise InputError(f"{path}: this OpenCV build cannot write such a video here. Try .avi.")
+
+    def painted_images() -> Iterator[Image]:
         for frame in range(sequence.length):
             image = _canvas(read(frame) if read else None, size)
             painter.paint(image, frame)
-            video.write(image)
+            yield image
             if on_frame:
                 on_frame(frame + 1, sequence.length)
-        video.release()
+
+    with listed_outputs(path.parent) as draft:
+        write_video(draft / path.name, painted_images(), size, rate=sequence.frame_rate or DEFAULT_RATE)
     return Rendered(path, frames=sequence.length)
 
 

@@ -76,7 +76,7 @@ def collect_people(data_sets: Iterable[Data | Path | str], size: tuple[int, int]
         for row, crop, _ in crops(rows, sequence.pixels()):
             pictures.append(cv2.resize(crop, (width, height)))
             identities.append(earlier_people + int(identity[row]))
-            times.append(rows.frame[row] / (sequence.rate or DEFAULT_RATE))
+            times.append(rows.frame[row] / (sequence.frame_rate or DEFAULT_RATE))
         earlier_people += len(np.unique(identity))
     return People(crops=pictures, identity=np.array(identities), time=np.array(times))
 

@@ -102,7 +102,7 @@ class PluginTracker(Tracker):
     def _run(self, selection: Selection, params: Any, guard: Guard) -> list[_Answer]:
         """A new instance's answer for each frame. Whatever goes wrong in it is raised as a `PluginError`."""
         sequence = selection.sequence
-        video = VideoInfo(name=sequence.name, length=sequence.length, size=sequence.size, rate=sequence.rate)
+        video = VideoInfo(name=sequence.name, length=sequence.length, size=sequence.size, rate=sequence.frame_rate)
         read = sequence.pixels().reader() if self.plugin.needs_images else None
         frame_rows = _rows_by_frame(selection)
         # Copies, so that a plug-in that writes to its input cannot change another trial.

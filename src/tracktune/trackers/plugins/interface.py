@@ -18,7 +18,7 @@ class VideoInfo:
         name: The sequence's name, without that of its detector: MOT17-02.
         length: The number of frames, which is how often `update` will be called.
         size: Width and height in pixels, or None if the data does not say.
-        rate: Frames a second, or None if the data does not say.
+        rate: Frames a second, as the data states them or else from the video. None if there is neither.
 
     Example:
         >>> video = VideoInfo(name="street-1", length=90, size=(1920, 1080), rate=None)
