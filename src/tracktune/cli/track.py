@@ -19,7 +19,7 @@ def track(
     config: Annotated[Path, Argument(metavar="CONFIG")],
     data: DataFolder,
     dataset: DataOptions,
-    output: Annotated[Path, Option("--output", "-o", metavar="RESULTS")],
+    output: Annotated[Path, Option("--output", "-o", metavar="RESULTS", help="A folder, or NAME.zip for a server.")],
     force: Force = False,
     store: Store = None,
 ) -> None:

@@ -12,6 +12,7 @@ from tracktune.core.outputs import head_of
 from tracktune.pipeline.documents import to_yaml
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
+from tracktune.spec.schema import DatasetSpec
 from tracktune.trackers.registry import TrackerRef
 
 log = logging.getLogger(__name__)
@@ -27,15 +28,27 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
         "defaults_value": winner.baseline.value,
         "rules": record.rules,
         "classes": list(record.dataset.classes),
+        **_class_options(record.dataset),
         "sequences": [title for _, title in study.sequences],
         "data_fingerprint": study.fingerprint,
         "tracktune_version": record.version,
         "finished": datetime.datetime.fromtimestamp(record.finished, datetime.UTC).isoformat(timespec="seconds"),
         "mlflow_run": record.mlflow_run,
         "metrics": winner.metrics,
+        "class_metrics": winner.classes,
         "motmetrics": motmetrics,
     }
     return {**winner.config, "provenance": provenance}
+
+
+def _class_options(dataset: DatasetSpec) -> dict[str, Any]:
+    """The other class options that the search had, for `track` to apply."""
+    options = {
+        "class_names": dataset.class_names,
+        "class_map": list(dataset.class_map),
+        "merge_classes": dataset.merge_classes,
+    }
+    return {name: value for name, value in options.items() if value}
 
 
 def is_exported_config(path: Path) -> bool:

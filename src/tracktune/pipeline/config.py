@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict, ValidationError
+
 from tracktune.core.errors import InputError, suggest
+from tracktune.datasets.dataset import paths_among
 from tracktune.pipeline.documents import read_mapping
-from tracktune.trackers.params import Params
+from tracktune.trackers.params import Params, plain_cause
 from tracktune.trackers.registry import TrackerRef, find_tracker
 
 KEYS = ("tracker", "params", "provenance", "published")
@@ -22,6 +25,11 @@ class Config:
         tracker: Which tracker it is. `tracker.name` is what a config file calls it.
         params: The value of every parameter, as attributes; the default where the config gives none.
         classes: The classes that were chosen in the search that found it; none if it does not say.
+        class_names: That search's names for the detector's class numbers, as `Data` takes them.
+        class_map: Its entries `FROM=TO`.
+        merge_classes: Whether it scored its classes as one.
+        detector: The detector that it was tuned for, if it says.
+        rules: The name of the format whose rules scored the search, if it says.
 
     Example:
         >>> config = Config.of({"tracker": "iou", "params": {"t_min": 3}})
@@ -32,6 +40,11 @@ class Config:
     tracker: TrackerRef
     params: Params
     classes: tuple[str, ...] = ()
+    class_names: str | dict[int, str] | None = None
+    class_map: tuple[str, ...] = ()
+    merge_classes: bool = False
+    detector: str | None = None
+    rules: str | None = None
 
     @classmethod
     def of(cls, document: dict[str, Any], place: object = "config", folder: Path = Path()) -> "Config":
@@ -60,7 +73,7 @@ class Config:
                 raise InputError(f"{place}: {key} is a parameter, so it belongs under `params:`.")
         values = {str(key): tracker.located(str(key), value, folder) for key, value in values.items()}
         params = tracker.Params.checked(values, f"{place}: params.", name)
-        return cls(tracker=reference, params=params, classes=_tuned_classes(document))
+        return cls(tracker=reference, params=params, **_tuned_for(document, place, folder))
 
     def written(self) -> dict[str, Any]:
         """The mapping that a config file holds, with `tracker` and `params`."""
@@ -77,14 +90,29 @@ def _refuse_misspelt_keys(document: dict[str, Any], place: object) -> None:
             raise InputError(f"{place}: {key} is not a key of a config. {hint}")
 
 
-def _tuned_classes(document: dict[str, Any]) -> tuple[str, ...]:
+class _TunedFor(BaseModel):
+    """The keys of `provenance` that are fields of `Config`."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    classes: tuple[str, ...] = ()
+    class_names: str | dict[int, str] | None = None
+    class_map: tuple[str, ...] = ()
+    merge_classes: bool = False
+    detector: str | None = None
+    rules: str | None = None
+
+
+def _tuned_for(document: dict[str, Any], place: object, folder: Path) -> dict[str, Any]:
     provenance = document.get("provenance")
     if not isinstance(provenance, dict):
-        return ()
-    classes = provenance.get("classes")
-    if not isinstance(classes, list):
-        return ()
-    return tuple(str(name) for name in classes)
+        return {}
+    try:
+        tuned = _TunedFor.model_validate({key: value for key, value in provenance.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{place}: provenance.{problem['loc'][0]}: {plain_cause(problem['msg'])}") from None
+    return dict(tuned) | {key: str(folder / path) for key, path in paths_among(dict(tuned)).items()}
 
 
 ConfigLike = Config | dict[str, Any] | Path | str

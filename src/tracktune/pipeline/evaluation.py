@@ -96,7 +96,7 @@ def evaluate(
         results: A folder with a result file for each sequence, as `track` writes it, or one file for one sequence.
             Detectors that have no results there are left out.
         config: Instead of `results`: the path of a config, or a mapping with `tracker` and `params`. No result file is
-            written.
+            written. Unless `data` chooses otherwise, an exported config gets the detector and classes of its search.
         store: The store whose cache a config's tracker uses. By default `$TRACKTUNE_STORE`, or `tracktune-store`.
 
     Returns:
@@ -112,8 +112,7 @@ def evaluate(
         >>> evaluation = tracktune.evaluate("my-data", config={"tracker": "iou", "params": {"t_min": 3}})
     """
     if config is not None and results is None:
-        dataset = Dataset(data)
-        all_scored = _score_config(dataset, config, store)
+        dataset, all_scored = _score_config(data, config, store)
     elif results is not None and config is None:
         dataset = Dataset(data)
         all_scored = _score_results(dataset, Path(results))
@@ -145,7 +144,9 @@ def _shown_names(all_scored: list[_Scored], dataset: Dataset) -> list[str]:
     return names
 
 
-def _score_config(dataset: Dataset, config_like: "ConfigLike", store: Path | str | None) -> list[_Scored]:
+def _score_config(
+    data: Data | Path | str, config_like: "ConfigLike", store: Path | str | None
+) -> tuple[Dataset, list[_Scored]]:
     # Imported here, so that scoring result files does not wait for the trackers to load.
     from tracktune.core.cache import store_cache
     from tracktune.pipeline.config import load_config
@@ -154,9 +155,10 @@ def _score_config(dataset: Dataset, config_like: "ConfigLike", store: Path | str
 
     config = load_config(config_like)
     cache = store_cache(store)
+    dataset, sequences = load_for(config, data, cache, with_truth=True)
     _require_one_curve(dataset)
     all_scored = []
-    for sequence in load_for(config, dataset, cache, with_truth=True):
+    for sequence in sequences:
         runner = Runner(sequence, cache)
         tracks_by_threshold = runner.track(config.tracker.load(), config.params)
         warn_if_empty(sequence, tracks_by_threshold[0])
@@ -164,7 +166,7 @@ def _score_config(dataset: Dataset, config_like: "ConfigLike", store: Path | str
         counts = np.column_stack([scored.counts for scored in by_threshold])
         _add_detector_curve(counts, runner.scorer)
         all_scored.append(by_threshold[0]._replace(counts=counts))
-    return all_scored
+    return dataset, all_scored
 
 
 def _score_results(dataset: Dataset, results: Path) -> list[_Scored]:

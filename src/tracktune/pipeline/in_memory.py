@@ -13,9 +13,10 @@ from tracktune.core.frame_sources import open_frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
+from tracktune.datasets.dataset import FORMATS
 from tracktune.datasets.format import DEFAULT_DETECTOR
 from tracktune.datasets.readers.columns import BOX_COLUMNS, MAX_FRAME
-from tracktune.pipeline.config import ConfigLike, load_config
+from tracktune.pipeline.config import Config, ConfigLike, load_config
 from tracktune.pipeline.runner import Runner
 from tracktune.pipeline.tracking import check_runnable
 
@@ -42,15 +43,16 @@ def track_detections(
     Args:
         config: The path of a config, such as `export` writes, or a mapping with `tracker` and `params`.
         detections: A DataFrame or a dict of arrays, with the columns `frame`, `left`, `top`, `width`, `height`, `score`
-            and, optionally, `class`, a number. The rows may be in any order. Boxes of zero or negative size are left
-            out.
+            and, optionally, `class`, a number or a name. The rows may be in any order. Boxes of zero or negative size
+            are left out.
         size: The image's width and height in pixels, for the settings that need it.
         frames: A folder of images or a video, for the trackers that read pixels. Frame 1 is its first image.
 
     Returns:
         The columns `frame`, `id`, `left`, `top`, `width`, `height`, `score` and `class`, each an array with a value for
         every output box, in frame order. Frames are numbered as in `detections`, and ids from 1. The class is -1 if
-        none was given.
+        none was given. Each box keeps its detection's class, and built-in trackers link within a class. But if the
+        config was tuned on merged classes or on VisDrone, they link across, and a track takes its most frequent class.
 
     Raises:
         InputError: The config is wrong, a column is missing, a value is not finite, a frame number is not a whole
@@ -66,7 +68,7 @@ def track_detections(
         [1, 1]
     """
     config = load_config(config)
-    rows = _rows_of(detections)
+    rows, class_labels = _rows_of(detections)
     first = int(rows.frame.min(initial=1))  # 0 or 1
     if frames and first == 0:
         raise InputError("The detections start at frame 0, but with `frames` they must count from 1.")
@@ -75,7 +77,7 @@ def track_detections(
         name="detections",
         title="detections",
         detector=DEFAULT_DETECTOR,
-        rules=Rules("boxes"),
+        rules=Rules("boxes", per_class=True, class_vote=_votes_on_class(config)),
         length=last - first + 1,
         detections=rows.shifted(-first),
         size=size,
@@ -86,11 +88,17 @@ def track_detections(
     (tracks,) = Runner(sequence, Cache()).track(config.tracker.load(), config.params)
     output = tracks.rows(sequence.detections).shifted(first)
     sides = dict(zip(SIDES, output.box.T, strict=True))
-    return {"frame": output.frame, "id": output.identity, **sides, "score": output.score, "class": output.category}
+    category = output.category if class_labels is None else class_labels[output.category]
+    return {"frame": output.frame, "id": output.identity, **sides, "score": output.score, "class": category}
 
 
-def _rows_of(detections: Columns) -> Rows:
-    """The checked detections that have an area, in frame order."""
+def _votes_on_class(config: Config) -> bool:
+    """Whether the config's search linked across classes."""
+    return config.merge_classes or (config.rules in FORMATS and FORMATS[config.rules].rules.class_vote)
+
+
+def _rows_of(detections: Columns) -> tuple[Rows, AnyArray | None]:
+    """The checked detections that have an area, in frame order, and the name of each class if they have names."""
     for name in NEEDED_COLUMNS:
         if name not in detections:
             raise InputError(f"The detections have no column {name}. They need: {', '.join(NEEDED_COLUMNS)}.")
@@ -103,11 +111,17 @@ def _rows_of(detections: Columns) -> Rows:
     if (frame != np.floor(frame)).any() or frame.min(initial=0) < 0 or frame.max(initial=0) > MAX_FRAME:
         raise InputError(f"The detections' frames must be whole numbers from 0 to {MAX_FRAME:,}.")
     category = detections.get("class")
+    class_labels = None
+    if category is not None:
+        try:
+            category = ints(category)
+        except (TypeError, ValueError):
+            class_labels, category = np.unique(np.asarray(category, str), return_inverse=True)
     rows = Rows.of(
         frame=frame,
         box=np.column_stack([columns[side] for side in SIDES]),
         score=columns["score"],
-        category=None if category is None else ints(category),
+        category=None if category is None else np.asarray(category),
     )
     has_area = (columns["width"] > 0) & (columns["height"] > 0)
-    return rows[rows.frame_order(has_area)]
+    return rows[rows.frame_order(has_area)], class_labels

@@ -1,7 +1,11 @@
 """`track`: runs a config over data and writes result files."""
 
 import logging
-from dataclasses import dataclass
+import tempfile
+import zipfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tracktune.core.cache import Cache, store_cache
@@ -15,6 +19,7 @@ from tracktune.datasets.format import Source
 from tracktune.pipeline.config import Config, ConfigLike, load_config
 from tracktune.pipeline.results import threshold_folder
 from tracktune.pipeline.runner import Runner
+from tracktune.pipeline.tuned_data import load_as_tuned
 from tracktune.trackers.params import Role
 
 log = logging.getLogger(__name__)
@@ -25,7 +30,7 @@ class Tracked:
     """What `track` did.
 
     Attributes:
-        folder: Where the result files are.
+        folder: The folder or the zip that has the result files.
         sequences: How many were tracked. A video counts once for each of its detectors.
         frames: How many were tracked. Under the PR metrics, a frame counts once for each score threshold.
         seconds: The time spent tracking, without loading compiled code, or reading and writing files.
@@ -55,13 +60,11 @@ def check_runnable(config: Config, sequences: list[Sequence], cache: Cache) -> N
         log.warning("The %s protocol sweeps %s, so the config's value is not used.", rules.name, score_floor)
 
 
-def load_for(config: Config, dataset: Dataset, cache: Cache, with_truth: bool) -> list[Sequence]:
-    """The chosen sequences, once it is known that the config can run on them."""
-    if config.classes and not dataset.data.classes:
-        log.warning("The config was tuned for class %s. Choose the same with --class.", listing(config.classes))
-    sequences = dataset.load(with_truth)
+def load_for(config: Config, data: Data | Path | str, cache: Cache, with_truth: bool) -> tuple[Dataset, list[Sequence]]:
+    """The data that the config was tuned for, and its sequences, once it is known that the config can run on them."""
+    dataset, sequences = load_as_tuned(config, data if isinstance(data, Data) else Data(data), with_truth)
     check_runnable(config, sequences, cache)
-    return sequences
+    return dataset, sequences
 
 
 def warn_if_empty(sequence: Sequence, tracks: Tracks) -> None:
@@ -84,10 +87,11 @@ def track(
 
     Args:
         config: The path of a config, such as `export` writes, or a mapping with `tracker` and `params`.
-        data: A folder of data, or a `Data` that chooses from one. It needs no truth.
+        data: A folder of data, or a `Data` that chooses from one. It needs no truth. Unless it chooses otherwise,
+            an exported config gets the detector and the classes that it was tuned for.
         output: The folder for the results. It is made if need be, and earlier results in it are replaced. Several
             detectors get a folder each, unless the sequences' names tell them apart. Under the PR metrics there is a
-            folder for each score threshold.
+            folder for each score threshold. A name that ends in `.zip` gets the same files as one zip, for a server.
         overwrite: Also replace files that `track` did not write, or that have been changed since.
         store: The store whose cache the tracker uses. By default `$TRACKTUNE_STORE`, or `tracktune-store`.
 
@@ -103,13 +107,34 @@ def track(
         >>> evaluation = tracktune.evaluate("my-data", tracked.folder)
     """
     config = load_config(config)
-    dataset = Dataset(data)
     output = Path(output)
     cache = store_cache(store)
-    sequences = load_for(config, dataset, cache, with_truth=False)
+    dataset, sequences = load_for(config, data, cache, with_truth=False)
+    if output.suffix.lower() != ".zip":
+        _refuse_to_overwrite_data(dataset, output)
+        _check_result_files(dataset, output, overwrite)
+        return _write_results(config, dataset, sequences, cache, output, listed_outputs)
+
+    if output.resolve() in {path.resolve() for path in _data_files(dataset)}:
+        raise InputError(f"{output} is one of the data's own files. Name another zip.")
+    check_output(output, "a zip that `track` wrote", is_listed_output, overwrite)
+    _warn_of_missing_detectors(dataset, output)
+    with listed_outputs(output.parent) as draft, tempfile.TemporaryDirectory(dir=draft) as unpacked:
+        tracked = _write_results(config, dataset, sequences, cache, Path(unpacked), _new_folder)
+        _pack(Path(unpacked), draft / output.name)
+    return replace(tracked, folder=output)
+
+
+def _write_results(
+    config: Config,
+    dataset: Dataset,
+    sequences: list[Sequence],
+    cache: Cache,
+    output: Path,
+    writing_to: Callable[[Path], AbstractContextManager[Path]],
+) -> Tracked:
+    """`writing_to` gives the folder in which to write the files that belong in a folder."""
     tracker = config.tracker.load()
-    _refuse_to_overwrite_data(dataset, output)
-    _check_result_files(dataset, output, overwrite)
     total_frames = 0
     total_seconds = 0.0
     for source, sequence in zip(dataset.sources, sequences, strict=True):
@@ -120,13 +145,41 @@ def track(
         warn_if_empty(sequence, tracks_by_threshold[0])
         for tracks, folder in zip(tracks_by_threshold, _result_folders(dataset, source, output), strict=True):
             rows = tracks.rows(sequence.detections).shifted(sequence.first_number)
-            with listed_outputs(folder) as draft:
+            with writing_to(folder) as draft:
                 dataset.format.write_results(
                     rows, draft, name=source.short_title, length=sequence.length, speed=frames / seconds
                 )
         total_frames += frames
         total_seconds += seconds
     return Tracked(folder=output, sequences=len(sequences), frames=total_frames, seconds=total_seconds)
+
+
+def _new_folder(folder: Path) -> AbstractContextManager[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    return nullcontext(folder)
+
+
+def _pack(folder: Path, path: Path) -> None:
+    """Servers take a zip of the files alone, without a folder around them."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in sorted(folder.rglob("*.txt")):
+            archive.write(file, file.relative_to(folder))
+
+
+def _warn_of_missing_detectors(dataset: Dataset, output: Path) -> None:
+    """MOT17 has each video three times, and names a sequence after its detector."""
+    suffixed = [source for source in dataset.all_sources if source.short_title != source.name]
+    missing = sorted({source.detector for source in suffixed} - set(dataset.detectors))
+    if missing:
+        log.warning(
+            "%s has no results for %s, but MOT17's server wants every detector's. Name each with --detector.",
+            output,
+            listing(missing),
+        )
+
+
+def _data_files(dataset: Dataset) -> list[Path]:
+    return [path for source in dataset.all_sources for path in (source.truth, source.detections) if path]
 
 
 def _result_folders(dataset: Dataset, source: Source, output: Path) -> list[Path]:
@@ -139,9 +192,8 @@ def _result_folders(dataset: Dataset, source: Source, output: Path) -> list[Path
 
 def _refuse_to_overwrite_data(dataset: Dataset, output: Path) -> None:
     if output.is_file():
-        raise InputError(f"{output} is a file. Name a folder for the results.")
-    data_files = [path for source in dataset.all_sources for path in (source.truth, source.detections) if path]
-    data_folders = {path.parent.resolve() for path in data_files}
+        raise InputError(f"{output} is a file. Name a folder for the results, or a .zip.")
+    data_folders = {path.parent.resolve() for path in _data_files(dataset)}
     result_folders = [output, *(output / detector for detector in dataset.detectors)]
     if any(folder.resolve() in data_folders for folder in result_folders):
         raise InputError(f"{output} holds the data's own files, which results could overwrite. Name another folder.")
