@@ -101,7 +101,7 @@ def test_detections_of_several_classes(scene, clean, refused, cli):
     assert_same_figures(metrics(classes=(0, 1)), clean)
     cli("search", scenes.write_spec("data"), "--class", 0, "--class", 1)
     cli("export", "test", "-o", "best.yaml")
-    assert "tuned for class 0, 1" in cli("track", "best.yaml", "data", "--format", "mot15", "-o", "results").err
+    assert "Using --class 0 --class 1" in cli("track", "best.yaml", "data", "--format", "mot15", "-o", "results").err
 
 
 def test_result_files_are_not_put_down_to_another_detector_or_sequence(scene, refused):

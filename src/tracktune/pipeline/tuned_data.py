@@ -27,11 +27,11 @@ def load_as_tuned(config: Config, data: Data, with_truth: bool) -> tuple[Dataset
     try:
         loaded = _load(replace(data, **options), config.detector, with_truth)
     except InputError as error:
-        loaded = _load_one_class(data, config.detector, with_truth)
-        if loaded is None:
+        whole = _load_one_class(data, config.detector, with_truth)
+        if whole is None:
             raise InputError(f"{error} (The config adds {_as_typed(options)}, as in its search.)") from None
         log.warning("The config was tuned with %s, which does not fit this data's one class.", _as_typed(options))
-        return loaded
+        return whole
     log.info("Using %s, as in the config's search. Give class options to choose otherwise.", _as_typed(options))
     return loaded
 
