@@ -12,6 +12,8 @@ import platformdirs
 from tracktune.core.errors import InputError
 
 MAX_FILE_BYTES = 1 << 30
+LITTER = (".", "__MACOSX", "~$")
+"""How the names start of what archivers, file managers and editors leave behind."""
 
 
 def check_readable(path: Path, limit: int = MAX_FILE_BYTES) -> None:
@@ -38,7 +40,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 def entries(folder: Path, pattern: str = "*") -> list[Path]:
     """A folder's entries in natural order, without what archivers and file managers leave behind."""
-    paths = (path for path in folder.glob(pattern) if not path.name.startswith((".", "__MACOSX", "~$")))
+    paths = (path for path in folder.glob(pattern) if not path.name.startswith(LITTER))
     return sorted(paths, key=_natural_key)
 
 

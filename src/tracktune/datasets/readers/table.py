@@ -1,8 +1,7 @@
 """Reads a table of numbers as people save it. Every text format comes through here."""
 
 import logging
-import math
-import re
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,33 +10,28 @@ import numpy as np
 
 from tracktune.core.arrays import AnyArray, BoolArray, FloatArray
 from tracktune.core.errors import InputError
-from tracktune.core.files import check_readable, replacing
+from tracktune.core.files import replacing
 from tracktune.datasets.readers.cells import (
-    filled_lines,
+    filled,
     looks_like_data,
+    numbered_names,
     separator_of_data,
     separator_of_heading,
     split_cells,
+    split_lines,
 )
+from tracktune.datasets.readers.column_names import understand
+from tracktune.datasets.readers.header import FEWEST_KNOWN_NAMES
+from tracktune.datasets.readers.input_file import InputFile
+from tracktune.datasets.readers.sheet import Column, Sheet, to_arrow
 
 log = logging.getLogger(__name__)
 
-COLUMN_NAMES = {
-    "frame": r"frame.*",
-    "id": r"(track|object|obj|target)?_?id",
-    "left": r"(bb_?|bbox_?)?(left|x|x1|x_?min)",
-    "top": r"(bb_?|bbox_?)?(top|y|y1|y_?min)",
-    "width": r"(bb_?|bbox_?)?(width|w)",
-    "height": r"(bb_?|bbox_?)?(height|h)",
-    "score": r"score|conf|confidence",
-    "class": r"class|class_?id|category",
-    "corner or centre": r"(bb_?|bbox_?)?(right|bottom|[xy]2|[xy]_?max|c[xy]|[xy]_?cent(er|re))",
-}
-"""What a header may call each column. The last is of no format: it is there to be refused."""
-FEWEST_KNOWN_NAMES = 3
-"""A line with fewer of these names is a title, not a header."""
-MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 ARROW_BLOCK_BYTES = 1 << 24
+MOST_COLUMNS = 10
+"""No layout looks at more."""
+SAME_COLUMNS = {"x": "left", "y": "top", "flag": "score", "ignore": "score", "class_name": "class"}
+"""Meanings that a layout has under another name."""
 
 
 @dataclass(frozen=True)
@@ -61,17 +55,17 @@ class Layout:
 class Table:
     """A file's numbers, and the means to say on which line one is wrong.
 
-    A plain file is read by Arrow. Any other is split in Python, as is a plain one once a line number is needed.
+    A plain file goes straight to numbers. Any other is split into cells, as is a plain one for a line number.
 
     Attributes:
         numbers: (rows, columns), with NaN where a row stops short. The required columns are finite.
     """
 
-    def __init__(self, path: Path, layout: Layout) -> None:
-        self.path = path
+    def __init__(self, path: Path | InputFile, layout: Layout) -> None:
+        self.path = path if isinstance(path, InputFile) else InputFile(path)
         self.layout = layout
-        check_readable(path)
-        plain = None if layout.ends_in_text else _read_plain(path, layout)
+        plain = None if layout.ends_in_text else _read_plain(self.path, layout)
+        self._is_plain = plain is not None
         self.numbers = self._convert() if plain is None else plain
         self.refuse(~np.isfinite(self.numbers[:, : layout.required]).all(axis=1), "a number is NaN or infinite.")
 
@@ -86,12 +80,18 @@ class Table:
 
     def cells(self, index: int) -> list[str]:
         """A column as the file spells it."""
-        return [cells[index] for _, cells in self._rows]
+        return self._sheet.columns[index].texts() if len(self) else []
+
+    def words(self, index: int) -> Column | None:
+        """A column after those of the layout, if it is there and has words in it."""
+        if self._is_plain or index >= len(self._sheet.columns):
+            return None
+        column = self._sheet.columns[index]
+        return column if column.is_word.any() else None
 
     def place(self, row: int) -> str:
         """The file and line of a row, to begin a message with."""
-        line_number, _ = self._rows[row]
-        return f"{self.path}, line {line_number}"
+        return self._sheet.place(row)
 
     def refuse(self, wrong: BoolArray | np.bool_, cause: str) -> None:
         """Raise an InputError at the first row that is `wrong`, (rows,), if there is one."""
@@ -106,32 +106,29 @@ class Table:
         return ~unwanted
 
     @cached_property
-    def _rows(self) -> list[tuple[int, list[str]]]:
-        """The line number and cells of each data row."""
-        rows: list[tuple[int, list[str]]] = []
-        separator = None  # until the first row of data
-        heading = None  # the last line before that
-        for line_number, line in filled_lines(self.path):
-            if separator is None:
-                if not looks_like_data(line, self.layout.required):
-                    heading = (line_number, line)
-                    continue
-                separator = separator_of_data(line, self.layout.required)
-            rows.append((line_number, split_cells(line, separator)))
-        if rows and self.layout.columns:
-            _, first_cells = rows[0]
-            if first_cells == _numbered_names(len(first_cells)):
-                del rows[0]
-        if heading:
-            self._check_heading(*heading, separator)
-        return rows
+    def _sheet(self) -> Sheet:
+        """The cells of the data rows."""
+        lines = split_lines(self.path.read_text())
+        indices = filled(lines)
+        required = self.layout.required
+        start = next(
+            (place for place, index in enumerate(indices) if looks_like_data(lines[index], required)), len(indices)
+        )
+        separator = separator_of_data(lines[indices[start]], required) if start < len(indices) else None
+        if start > 0:
+            self._check_heading(indices[start - 1] + 1, lines[indices[start - 1]], separator)
+        if separator and self.layout.columns:
+            first_cells = split_cells(lines[indices[start]], separator)
+            if first_cells == numbered_names(len(first_cells)):
+                start += 1
+        return Sheet.of_lines(lines, indices[start:], separator or ",", origin=self.path)
 
     def _check_heading(self, line_number: int, line: str, separator: str | None) -> None:
         """Refuse a header that names other columns than the layout's. `separator` is None if no data follows."""
         place = f"{self.path}, line {line_number}"
         cells = split_cells(line, separator or separator_of_heading(line))
         names = [cell.lower().strip("<> ").replace(" ", "_") for cell in cells]
-        meanings = [_meaning(name) for name in names]
+        meanings = [SAME_COLUMNS.get(name.meaning, name.meaning) if name else None for name in map(understand, names)]
         if separator is None and "frame" not in meanings:
             raise InputError(f"{place}: expected numbers ({self.layout}), not {line[:60]!r}.")
         if len([meaning for meaning in meanings if meaning]) < FEWEST_KNOWN_NAMES:
@@ -146,64 +143,51 @@ class Table:
     def _convert(self) -> FloatArray:
         """The numbers of a file that is not plain."""
         layout = self.layout
-        fewest_cells = layout.required + 1 if layout.ends_in_text else layout.required
-        width = max((len(cells) for _, cells in self._rows), default=0)
-        numbers = np.full((len(self._rows), max(width, layout.required)), np.nan)
-        decimal_comma = any("," in cell for _, cells in self._rows for cell in cells)
-        for row, (_, cells) in enumerate(self._rows):
-            if len(cells) < fewest_cells:
-                raise InputError(f"{self.place(row)}: found {len(cells)} columns, but a row needs: {layout}.")
-            if layout.ends_in_text:
-                cells = cells[: len(layout.columns)]
-            values = [self._number(row, column, cell, decimal_comma) for column, cell in enumerate(cells)]
-            numbers[row, : len(values)] = values
-        return numbers
+        sheet = self._sheet
+        too_short = sheet.widths < (layout.required + 1 if layout.ends_in_text else layout.required)
+        if too_short.any():
+            row = int(too_short.argmax())
+            raise InputError(f"{self.place(row)}: found {sheet.widths[row]} columns, but a row needs: {layout}.")
+        width = len(sheet.columns)
+        if layout.columns:
+            width = min(width, len(layout.columns) if layout.ends_in_text else MOST_COLUMNS)
+        sheet.refuse_thousands(list(range(width)))
+        numbers = np.full((max(width, layout.required), len(sheet)), np.nan)
+        for index, column in enumerate(sheet.columns[:width]):
+            numbers[index] = column.numbers
+            if index < len(layout.columns) or not layout.columns:
+                self._refuse_words(index, column)
+        return numbers.T
 
-    def _number(self, row: int, column: int, cell: str, decimal_comma: bool) -> float:
-        if decimal_comma and MAYBE_THOUSANDS.fullmatch(cell):
-            raise InputError(
-                f"{self.place(row)}: {cell} is ambiguous in a file that also has commas in its numbers. "
-                "Save the file with one decimal mark and without thousands separators."
-            )
-        try:
-            return float(cell.replace(",", ".") if decimal_comma else cell)
-        except ValueError:
-            names = self.layout.columns
-            is_unread = column >= len(names)
-            is_left_empty = not cell and column >= self.layout.required
-            if names and (is_unread or is_left_empty):
-                return math.nan
-            name = f" ({names[column]})" if names else ""
-            raise InputError(f"{self.place(row)}: column {column + 1}{name} is {cell[:40]!r}, not a number.") from None
+    def _refuse_words(self, index: int, column: Column) -> None:
+        is_required = index < self.layout.required
+        wrong = np.isnan(column.numbers) if is_required else column.is_word
+        if not wrong.any():
+            return
+        row = int(wrong.argmax())
+        text = column.text(row)
+        if text.lower() != "nan":
+            name = f" ({self.layout.columns[index]})" if self.layout.columns else ""
+            raise InputError(f"{self.place(row)}: column {index + 1}{name} is {text[:40]!r}, not a number.")
 
 
-def _meaning(name: str) -> str | None:
-    """The column that a header's name stands for."""
-    for column, spellings in COLUMN_NAMES.items():
-        if re.fullmatch(spellings, name):
-            return column
-    return None
-
-
-def _numbered_names(count: int) -> list[str]:
-    """0, 1, 2, ...: also the header that pandas writes for unnamed columns, which is no row of data."""
-    return [str(index) for index in range(count)]
-
-
-def _read_plain(path: Path, layout: Layout) -> FloatArray | None:
+def _read_plain(source: InputFile, layout: Layout) -> FloatArray | None:
     """A file of nothing but comma-separated numbers, which is nearly every file, is left to Arrow; else None."""
     import pyarrow  # here, since it is slow to import
     import pyarrow.csv
 
-    with path.open("rb") as file:
+    with source.open() as file:
         first_line = file.readline().strip()
-    names = _numbered_names(first_line.count(b",") + 1)
+    names = numbered_names(first_line.count(b",") + 1)
     if len(names) < layout.required or first_line == ",".join(names).encode():
         return None
     read_options = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=ARROW_BLOCK_BYTES)
     convert_options = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.float64()), null_values=[])
     try:
-        table = pyarrow.csv.read_csv(path, read_options=read_options, convert_options=convert_options)
+        with source.open() as file:
+            content = pyarrow.BufferReader(file.read()) if source.member else pyarrow.OSFile(os.fsencode(source.path))
+        with content:
+            table = pyarrow.csv.read_csv(content, read_options=read_options, convert_options=convert_options)
     except pyarrow.ArrowInvalid:
         return None
     numbers = np.empty((len(names), len(table)))
@@ -218,12 +202,6 @@ def write_table(path: Path, columns: list[AnyArray]) -> None:
     import pyarrow  # here, since it is slow to import
     import pyarrow.csv
 
-    def wrap(values: AnyArray) -> pyarrow.Array:
-        # `pyarrow.array` would import pandas.
-        values = np.ascontiguousarray(values)
-        kind = pyarrow.from_numpy_dtype(values.dtype)
-        return pyarrow.Array.from_buffers(kind, len(values), [None, pyarrow.py_buffer(values)])
-
-    table = pyarrow.Table.from_arrays([wrap(column) for column in columns], names=_numbered_names(len(columns)))
+    table = pyarrow.Table.from_arrays([to_arrow(column) for column in columns], names=numbered_names(len(columns)))
     with replacing(path) as temporary:
         pyarrow.csv.write_csv(table, temporary, pyarrow.csv.WriteOptions(include_header=False))
