@@ -160,5 +160,5 @@ def _sampler_lines(space: Space, trial_seconds: float | None) -> list[str]:
         return [f"sampler: grid  # {space.trials * space.points_per_trial:,.0f} points for each detector"]
     return [
         f"sampler: {{name: tpe, trials: {int(min(affordable, MOST_TRIALS))}, seed: 0}}  # more trials find more",
-        "# folds: leave-one-out  # a true held-out score, at the price of one more search for each sequence",
+        "# folds: leave-one-out  # a true held-out score, at the price of one more search for each fold",
     ]

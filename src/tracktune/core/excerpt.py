@@ -56,8 +56,8 @@ class Excerpt:
 
     def _kept(self, frame: IntArray) -> AnyArray:
         """The places in a rising column of frames that are in the excerpt."""
-        start = frame.searchsorted(self.frames[0], "left")
-        end = frame.searchsorted(self.frames[-1], "right")
+        start = int(frame.searchsorted(self.frames[0], "left"))
+        end = int(frame.searchsorted(self.frames[-1], "right"))
         return start + np.flatnonzero(self._new_frame.take(frame[start:end]) != NONE)
 
     def _renumbered(self, rows: Rows) -> Rows:
@@ -121,11 +121,11 @@ def labelled_output(sequence: Sequence, tracks: Tracks) -> tuple[Sequence, Track
     return excerpt.sequence, excerpt.cut_tracks(tracks)
 
 
-def scored_between(sequence: Sequence, start: int, end: int) -> Sequence:
-    """The whole sequence, of which only the labelled frames from `start` up to `end` are scored."""
+def scored_between(sequence: Sequence, first: int, last: int) -> Sequence:
+    """The whole sequence, scored only on its labelled frames from `first` to `last`, as result files number them."""
     truth = sequence.truth
     assert truth is not None
-    frames = np.arange(start, end)
+    frames = np.arange(first, last + 1) - sequence.first_number
     if truth.labelled is not None:
         frames = np.intersect1d(frames, truth.labelled)
     return replace(sequence, truth=replace(truth, labelled=ints(frames)))

@@ -27,8 +27,11 @@ class Batch:
         self.trials = trials
         self.keep = keep
         self.depth = depth
-        self.counts = np.zeros((depth, len(trials), len(keep), len(workload.sequences), workload.last_axis_length))
+        self._counts = np.zeros((depth, len(trials), len(keep), workload.counted_spans, workload.last_axis_length))
+        self.counts = self._counts[..., : len(workload.sequences), :]
         """(count, trial, keep setting, sequence, threshold)"""
+        self.block_counts = self._counts[..., len(workload.sequences) :, :]
+        """(count, trial, keep setting, block of time, threshold)"""
         self.failures: dict[int, str] = {}
         """The cause for each trial that failed on any sequence."""
         self.open_jobs = 0
@@ -54,7 +57,7 @@ class Batch:
         keep_key = store.register_keep(job.keep)
         sources_key = store.register_sources(outcome.sources)
         keep_rows = slice(None) if job.keep is self.keep else job.keep_rows
-        shape = (int(self.depth), len(job.keep_rows), self.workload.last_axis_length)
+        shape = self._piece_shape(self.depth, len(job.keep_rows))
         pieces = []
         for place, trial in enumerate(job.trials):
             if cause := outcome.failures.get(place):
@@ -75,8 +78,11 @@ class Batch:
         self.open_jobs -= 1
 
     def _counts_of(self, trial: int, sequence: int) -> FloatArray:
-        """A view of (count, keep setting, threshold)."""
-        return self.counts[:, trial, :, sequence]
+        """A view of (count, keep setting, span, threshold). The spans are the sequence and its blocks of time."""
+        return self._counts[:, trial, :, sequence : sequence + 1 + len(self.workload.blocks)]
+
+    def _piece_shape(self, depth: int, keep_settings: int) -> tuple[int, ...]:
+        return int(depth), keep_settings, 1 + len(self.workload.blocks), self.workload.last_axis_length
 
     def _setting_keys(self) -> list[tuple[str, bool]]:
         """For each trial: a digest of the settings that its linking depends on, and whether it reads pixels."""
@@ -89,6 +95,8 @@ class Batch:
     def _piece_keys(self, setting_keys: list[tuple[str, bool]], sequence: Sequence) -> list[str]:
         """For each trial: its key in the store. With a piece's sources, that is all that its counts depend on."""
         scope = digest(self.workload.code_version, sequence.fingerprint, *self.workload.classes, sequence.frame_rate)
+        if self.workload.blocks:
+            scope = digest(scope, sequence.first_number, self.workload.blocks)
         return [
             f"{scope}{sequence.pixels().digest if reads_pixels else ''}{setting_key}"
             for setting_key, reads_pixels in setting_keys
@@ -108,7 +116,7 @@ class Batch:
             if piece.keep not in shared_rows:
                 shared_rows[piece.keep] = _common_rows(self.keep.values, stored_keep)
             our_rows, stored_rows = shared_rows[piece.keep]
-            stored = unpack(piece.data, (piece.depth, len(stored_keep), self.workload.last_axis_length))
+            stored = unpack(piece.data, self._piece_shape(piece.depth, len(stored_keep)))
             for trial in trials_of_key[piece.trial]:
                 self._counts_of(trial, sequence)[:, our_rows] = stored[: self.depth, stored_rows]
                 missing[trial, our_rows] = False
@@ -154,6 +162,7 @@ class Job:
             depth=batch.depth,
             timeout=batch.workload.timeout,
             cache=cache,
+            blocks=batch.workload.blocks,
             classes=batch.workload.classes,
         )
 

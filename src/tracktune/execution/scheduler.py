@@ -93,9 +93,13 @@ class Scheduler(ExitStack):
 
     def score(self, workload: Workload, settings: list[Params], depth: Depth = Depth.HOTA) -> list[FloatArray | None]:
         """For each setting, (count, sequence, threshold), or None if it failed."""
+        return self.score_settings(workload, settings, depth).counts
+
+    def score_settings(self, workload: Workload, settings: list[Params], depth: Depth = Depth.HOTA) -> GivenSettings:
+        """Score the settings, and return them with their counts on the sequences and on any blocks of time."""
         source = GivenSettings(workload, settings, depth)
         self.run([source])
-        return source.counts
+        return source
 
     def _find_work(self, turns: deque[BatchSource]) -> bool:
         """Ask the sources in turn until there are enough jobs, or none has any. Returns whether a job is waiting."""
@@ -110,7 +114,7 @@ class Scheduler(ExitStack):
     def _wants_jobs(self) -> bool:
         if len(self._waiting) + self._running >= self._pool.capacity:
             return False
-        return sum(batch.counts.size for batch in self._source_of) < OPEN_VALUES
+        return sum(batch.counts.size + batch.block_counts.size for batch in self._source_of) < OPEN_VALUES
 
     def _open_batches_of(self, source: BatchSource) -> bool:
         """Take a source's next batches, and queue their jobs. Returns whether it had any."""

@@ -44,7 +44,11 @@ class BatchSizer:
         """The trials for a source's next batch. `has_open_batch` is whether its workload is being run already."""
         workload = source.workload
         values_per_trial = source.points_per_trial * source.depth * workload.rules.threshold_count
-        most = min(BATCH_VALUES // len(workload.sequences), OPEN_VALUES // pool.capacity) // values_per_trial
+        spans_per_job = 1 + len(workload.blocks)
+        most = (
+            min(BATCH_VALUES // workload.counted_spans, OPEN_VALUES // pool.capacity // spans_per_job)
+            // values_per_trial
+        )
         if workload.tracker.load().links_together:
             return max(1, most)
         size: float = GROWTH * self._largest[workload]

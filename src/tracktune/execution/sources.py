@@ -43,6 +43,8 @@ class GivenSettings:
         self.depth = depth
         self.counts: list[FloatArray | None] = [None] * len(settings)
         """For each setting, (count, sequence, threshold); None until it is back, and if it failed."""
+        self.block_counts: list[FloatArray | None] = [None] * len(settings)
+        """Likewise (count, block of time, threshold)."""
         of_linking: dict[Hashable, list[int]] = defaultdict(list)
         for number, params in enumerate(settings):
             of_linking[linking_values(params)].append(number)
@@ -62,7 +64,8 @@ class GivenSettings:
         return [self._unsent.popleft()] if self._unsent else []
 
     def take_back(self, batch: Batch) -> None:
-        """Put the batch's counts in `counts`."""
+        """Put the batch's counts in `counts` and `block_counts`."""
         if not batch.failures:
             for keep_setting, number in enumerate(self._settings_of[batch]):
                 self.counts[number] = batch.counts[:, 0, keep_setting]
+                self.block_counts[number] = batch.block_counts[:, 0, keep_setting]

@@ -12,7 +12,7 @@ from tracktune.core.sequence import Sequence
 from tracktune.execution.time_limit import time_limit
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.sweep.lanes import KeepSettings
-from tracktune.pipeline.runner import Runner
+from tracktune.pipeline.runner import Blocks, Runner
 from tracktune.results.count_store import pack
 from tracktune.trackers.params import Values
 from tracktune.trackers.plugins.sources import Sources
@@ -33,6 +33,8 @@ class Task:
     depth: Depth
     timeout: float
     cache: Cache
+    blocks: Blocks = ()
+    """The blocks of time to count too, as in `Workload`."""
     classes: tuple[int, ...] = ()
     """Those to count apart, as in `Workload`."""
 
@@ -42,7 +44,7 @@ class Outcome:
     """What came of a task."""
 
     counts: list[bytes]
-    """For each trial, (count, keep setting, threshold), packed."""
+    """For each trial, (count, keep setting, threshold) as `Runner.sweep` gives them, packed."""
     failures: dict[int, str]
     """The cause for each trial that failed, by its place in the task."""
     seconds: float
@@ -81,7 +83,7 @@ class Worker:
                 unscored = np.zeros((task.depth, len(trials), len(task.keep)))
                 counts = np.stack([by_class.get(category, unscored) for category in task.classes], axis=-1)
             else:
-                counts, failures = runner.sweep(tracker, trials, task.keep, task.depth, guard)
+                counts, failures = runner.sweep(tracker, trials, task.keep, task.depth, guard, task.blocks)
         packed = [pack(counts[:, trial]) for trial in range(len(trials))]
         return Outcome(counts=packed, failures=failures, seconds=seconds(), sources=task.tracker.sources())
 

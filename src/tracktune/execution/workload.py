@@ -6,6 +6,7 @@ from functools import cached_property
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.execution.ledger import Ledger
+from tracktune.pipeline.runner import Blocks
 from tracktune.trackers.registry import TrackerRef
 
 
@@ -19,6 +20,8 @@ class Workload:
     """The seconds that a tracker which may hang gets for one sequence."""
     ledger: Ledger
     """The code behind its counts so far."""
+    blocks: Blocks = ()
+    """Where there is only one sequence: its blocks of time, which are also counted each on its own."""
     classes: tuple[int, ...] = ()
     """If given, the last axis of counts has these classes apart, in the place of the one score threshold."""
 
@@ -42,6 +45,11 @@ class Workload:
         """Each sequence's name and title."""
         return [(sequence.name, sequence.title) for sequence in self.sequences]
 
+    @property
+    def counted_spans(self) -> int:
+        """How many sets of counts a point has: one for each sequence and each block of time."""
+        return len(self.sequences) + len(self.blocks)
+
     def on(self, sequences: list[Sequence]) -> "Workload":
-        """The same tracker on other sequences."""
+        """The same tracker on other sequences, without blocks."""
         return Workload(self.tracker, sequences, self.timeout, self.ledger)

@@ -25,11 +25,13 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
     provenance = {
         "search": record.name,
         **winner.model_dump(include={"label", "detector", "objective", "value", "held_out", "held_out_kind"}),
+        **_blocks_of_time(winner),
         "defaults_value": winner.baseline.value,
         "rules": record.rules,
         "classes": list(record.dataset.classes),
         **_class_options(record.dataset),
         "sequences": [title for _, title in study.sequences],
+        **record.dataset.model_dump(include={"frame_range"}, exclude_none=True),
         "data_fingerprint": study.fingerprint,
         "tracktune_version": record.version,
         "finished": datetime.datetime.fromtimestamp(record.finished, datetime.UTC).isoformat(timespec="seconds"),
@@ -49,6 +51,12 @@ def _class_options(dataset: DatasetSpec) -> dict[str, Any]:
         "merge_classes": dataset.merge_classes,
     }
     return {name: value for name, value in options.items() if value}
+
+
+def _blocks_of_time(winner: Winner) -> dict[str, Any]:
+    if not winner.held_out_blocks:
+        return {}
+    return winner.model_dump(mode="json", include={"held_out_over", "held_out_blocks", "held_out_baseline"})
 
 
 def is_exported_config(path: Path) -> bool:

@@ -54,10 +54,13 @@ def study_content(result: SearchResult, winner: Winner) -> RunContent:
     objective_metrics = {
         "objective/value": winner.value,
         "objective/held_out": winner.held_out,
+        "objective/held_out_defaults": winner.held_out_baseline if winner.held_out_blocks else None,
         "objective/defaults": winner.baseline.value,
         "objective/gain": winner.gain,
     }
     tags = {"objective": winner.objective}
+    if winner.held_out_blocks:
+        tags["held_out"] = f"{winner.held_out_kind}, over {len(winner.held_out_blocks)} blocks of time"
     if winner.warnings:
         tags["warnings"] = " ".join(winner.warnings)
     return RunContent(

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import FloatArray
+from tracktune.core.arrays import AnyArray, FloatArray
 from tracktune.core.cache import Cache
 from tracktune.core.class_split import ClassSplit
 from tracktune.core.content import digest
+from tracktune.core.excerpt import scored_between
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.metrics.classes import ClassCounts, sum_over_classes
@@ -26,6 +27,9 @@ from tracktune.trackers.stages.select import select
 
 if TYPE_CHECKING:
     from tracktune.pipeline.masking import Masker
+
+Blocks = tuple[tuple[int, int], ...]
+"""The first and the last frame of each block of time, numbered as in result files."""
 
 
 class _Place(NamedTuple):
@@ -54,6 +58,13 @@ def _values(params: Params, names: tuple[str, ...]) -> tuple[object, ...]:
     return tuple(getattr(params, name) for name in names)
 
 
+def _by_setting(lane_counts: tuple[ClassCounts, ...], lane_of_setting: AnyArray) -> ClassCounts:
+    return {
+        category: np.concatenate([by_class[category] for by_class in lane_counts], axis=1)[:, lane_of_setting]
+        for category in lane_counts[0]
+    }
+
+
 class Runner:
     """Selects, links, keeps and scores on one sequence. It remembers what later trials on it can use.
 
@@ -64,6 +75,7 @@ class Runner:
         self.sequence = sequence
         self._sequence_cache = SequenceCache(sequence, cache)
         self._score_thresholds: tuple[float | None, ...] = sequence.rules.thresholds or (None,)
+        self._block_scorers: dict[Blocks, list[Scorer]] = {}
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -109,7 +121,13 @@ class Runner:
         return [outputs[index] for index in range(len(self._score_thresholds))]
 
     def sweep(
-        self, tracker: Tracker, trials: list[Params], keep: KeepSettings, depth: Depth, guard: Guard = nullcontext
+        self,
+        tracker: Tracker,
+        trials: list[Params],
+        keep: KeepSettings,
+        depth: Depth,
+        guard: Guard = nullcontext,
+        blocks: Blocks = (),
     ) -> tuple[FloatArray, dict[int, str]]:
         """Score every trial with every keep setting, at each of the benchmark's score thresholds.
 
@@ -119,24 +137,29 @@ class Runner:
             keep: The keep settings.
             depth: Which counts are wanted.
             guard: Gives the context, such as a time limit, in which a plug-in runs.
+            blocks: Blocks of time that are also scored, each on its own, from the same linkings.
 
         Returns:
             The counts, (count, trial, keep setting, threshold), and the cause of each trial that failed, by its number.
+            With blocks, the last axis has the thresholds of the whole sequence, and then those of each block.
         """
-        counts = np.zeros((depth, len(trials), len(keep), len(self._score_thresholds)))
+        thresholds = len(self._score_thresholds)
+        counts = np.zeros((depth, len(trials), len(keep), (1 + len(blocks)) * thresholds))
         failures: dict[int, str] = {}
         if self._split and not tracker.sees_all_classes:
             for category in self._scored_classes:
-                class_counts, _ = self._class_runners[category].sweep(tracker, trials, keep, depth)
+                class_counts, _ = self._class_runners[category].sweep(tracker, trials, keep, depth, guard, blocks)
                 counts += class_counts
             return counts, failures
+        scorers = [self.scorer, *self._scorers_of(blocks)]
         for linking, tracks in self._linked(tracker, trials, guard, failures):
-            linking_counts = self.count(tracks, keep, depth)
-            for place in linking.places:
-                threshold = self._score_thresholds[place.threshold]
-                if threshold is not None:
-                    self.scorer.add_detector_counts(linking_counts, threshold)
-                counts[:, place.trial, :, place.threshold] = linking_counts
+            for span, by_class in enumerate(self._count_by_class(scorers, tracks, keep, depth)):
+                linking_counts = sum_over_classes(by_class, shape=(depth, len(keep)))
+                for place in linking.places:
+                    threshold = self._score_thresholds[place.threshold]
+                    if threshold is not None:
+                        scorers[span].add_detector_counts(linking_counts, threshold)
+                    counts[:, place.trial, :, span * thresholds + place.threshold] = linking_counts
         return counts, failures
 
     def sweep_by_class(
@@ -151,28 +174,30 @@ class Runner:
                 by_class[category] = class_counts[..., 0]
             return by_class, failures
         for linking, tracks in self._linked(tracker, trials, guard, failures):
-            for category, linking_counts in self._count_by_class(tracks, keep, depth).items():
+            (of_linking,) = self._count_by_class([self.scorer], tracks, keep, depth)
+            for category, linking_counts in of_linking.items():
                 for place in linking.places:
                     by_class[category][:, place.trial] = linking_counts
         return by_class, failures
 
-    def count(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> FloatArray:
-        """(count, keep setting) the counts of the tracks that each setting keeps."""
-        return sum_over_classes(self._count_by_class(tracks, keep, depth), shape=(depth, len(keep)))
+    def _scorers_of(self, blocks: Blocks) -> list[Scorer]:
+        if blocks not in self._block_scorers:
+            self._block_scorers[blocks] = [Scorer(scored_between(self.sequence, *block)) for block in blocks]
+        return self._block_scorers[blocks]
 
-    def _count_by_class(self, tracks: Tracks, keep: KeepSettings, depth: Depth) -> ClassCounts:
+    def _count_by_class(
+        self, scorers: list[Scorer], tracks: Tracks, keep: KeepSettings, depth: Depth
+    ) -> list[ClassCounts]:
+        """For each scorer, the (count, keep setting) of the tracks that each setting keeps."""
         if not (self.sequence.rules.masks and self._masker.may_overlap(tracks)):
-            return self.scorer.count_by_class(tracks, keep, depth)
+            return [scorer.count_by_class(tracks, keep, depth) for scorer in scorers]
         # A dropped track uncovers the masks behind it, so each lane has a geometry of its own.
         _, setting_of_lane, lane_of_setting = np.unique(keep.lanes(tracks).lane, return_index=True, return_inverse=True)
         lane_counts = []
         for setting in setting_of_lane:
             output = self._masker.without_overlaps(tracks.kept(keep.thresholds(setting)))
-            lane_counts.append(self.scorer.count_by_class(output, KeepSettings(), depth))
-        return {
-            category: np.concatenate([by_class[category] for by_class in lane_counts], axis=1)[:, lane_of_setting]
-            for category in lane_counts[0]
-        }
+            lane_counts.append([scorer.count_by_class(output, KeepSettings(), depth) for scorer in scorers])
+        return [_by_setting(of_scorer, lane_of_setting) for of_scorer in zip(*lane_counts, strict=True)]
 
     def _linked(
         self, tracker: Tracker, trials: list[Params], guard: Guard, failures: dict[int, str]

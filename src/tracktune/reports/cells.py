@@ -11,6 +11,11 @@ HELD_OUT_KINDS = {
     "nested": "nested searches",
     "optimistic": "optimistic: the sampler saw every sequence; `folds:` gives a true value",
 }
+HELD_OUT_KINDS_ON_BLOCKS = {
+    "exact": "chosen without each block of time, then scored on it",
+    "nested": "nested searches over blocks of time",
+    "optimistic": "optimistic: the sampler saw every block of time; `folds:` gives a true value",
+}
 
 
 def setting_text(value: Value) -> str:
@@ -39,13 +44,19 @@ def metric_text(value: float | None) -> str:
 
 
 def trust_lines(winner: Winner) -> Iterator[str]:
-    """A winner's value beside that of the defaults: in-sample, and on sequences that played no part in choosing it."""
+    """A winner's value beside that of the defaults: in-sample, and on data that played no part in choosing it."""
     remark = ", which no point beats" if winner.is_default else ""
     yield f"Defaults: {metric_text(winner.baseline.value)}{remark}"
     yield f"In-sample: {winner.value:.2f}{_gain_text(winner.gain, winner.gain_interval)}"
     if winner.held_out_kind:
         gain = _gain_text(winner.held_out_gain, winner.held_out_interval)
-        yield f"Held out: {metric_text(winner.held_out)}{gain}; {HELD_OUT_KINDS[winner.held_out_kind]}"
+        kinds = HELD_OUT_KINDS_ON_BLOCKS if winner.held_out_blocks else HELD_OUT_KINDS
+        yield f"Held out: {metric_text(winner.held_out)}{gain}; {kinds[winner.held_out_kind]}"
+    if winner.held_out_blocks:
+        yield (
+            f"With only one video, the held-out score and both intervals come from {len(winner.held_out_blocks)} "
+            f"blocks of time. On the same blocks, the defaults score {metric_text(winner.held_out_baseline)}."
+        )
     if validation := winner.validation:
         yield f"Validation: {metric_text(validation.value)}, defaults {metric_text(validation.baseline)}"
 

@@ -10,6 +10,8 @@ from tracktune.results.record import Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.trackers.params import Value, Values
 
+DEFAULTS_ON_BLOCKS = "Defaults on blocks"
+
 
 @dataclass(frozen=True)
 class Table:
@@ -59,6 +61,10 @@ def best_settings(result: SearchResult, winners: list[Winner], every_metric: boo
     metrics = ["Value", "Defaults", "Held out"]
     if any(winner.validation for winner in winners):
         metrics.append("Validation")
+    notes = []
+    if any(winner.held_out_blocks for winner in winners):
+        metrics.insert(metrics.index("Held out") + 1, DEFAULTS_ON_BLOCKS)
+        notes.append(f"Held out: over blocks of time of the only video. Compare it with '{DEFAULTS_ON_BLOCKS}'.")
     if any(winner.classes for winner in winners):
         names.append("Class")
     if references:
@@ -66,12 +72,13 @@ def best_settings(result: SearchResult, winners: list[Winner], every_metric: boo
         metrics.append("Rank")
     metrics += metric_names(result.rules) if every_metric else shown_metrics(result.rules)
     sources = dict.fromkeys(reference.published.source for reference in references)
+    notes += [f"As published: from {source}, which need not be this data." for source in sources if source]
     return Table(
         names=names,
         settings=_shown_parameters(result, winners),
         metrics=metrics,
         rows=[row for winner in winners for row in _rows(winner, result.study_of(winner).defaults)],
-        notes=[f"As published: from {source}, which need not be this data." for source in sources if source],
+        notes=notes,
     )
 
 
@@ -99,6 +106,7 @@ def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:
         "Value": winner.value,
         "Defaults": winner.baseline.value,
         "Held out": winner.held_out,
+        DEFAULTS_ON_BLOCKS: winner.held_out_baseline if winner.held_out_blocks else None,
         "Validation": winner.validation.value if winner.validation else None,
         "Rank": 1,
     }

@@ -45,7 +45,7 @@ def pack(counts: FloatArray) -> bytes:
     return packed
 
 
-def unpack(packed: bytes, shape: tuple[int, int, int]) -> FloatArray:
+def unpack(packed: bytes, shape: tuple[int, ...]) -> FloatArray:
     """The reverse of `pack`."""
     size = math.prod(shape) * np.dtype(np.float64).itemsize
     return np.frombuffer(_codec.decompress(packed, size), np.float64).reshape(shape)

@@ -28,6 +28,11 @@ def reference_point(reference: int) -> int:
     return BASELINE - 1 - reference
 
 
+def blocks_file_name(counts_file: str) -> str:
+    """The name of the file beside a counts file that has the same columns for each block of time."""
+    return counts_file.replace("counts", "blocks")
+
+
 class CountsWriter:
     """Streams counts to disk, in whatever order the points come."""
 
@@ -88,7 +93,7 @@ class CountsWriter:
 
 
 def read_counts(path: Path, sequences: int, thresholds: int, depth: Depth) -> Iterator[tuple[AnyArray, FloatArray]]:
-    """Blocks of point numbers with their (count, point, sequence, threshold)."""
+    """Groups of point numbers with their (count, point, sequence, threshold)."""
     names = COUNT_NAMES[:depth]
     with reading_parquet(path), pyarrow.parquet.ParquetFile(path) as file:
         for number in range(file.num_row_groups):

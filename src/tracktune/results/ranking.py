@@ -1,6 +1,7 @@
-"""Ranks the stored counts by an objective, on all sequences and with each fold left out.
+"""Ranks the stored counts by an objective, on all parts of the data and with each fold left out.
 
-A *score* is an objective's value times its sign, so that higher is always better.
+A *score* is an objective's value times its sign, so that higher is always better. The *parts* are sequences or blocks
+of time; either lie along the sequence axis.
 """
 
 import math
@@ -11,6 +12,7 @@ import numpy as np
 from tracktune.core.arrays import AnyArray, BoolArray, FloatArray
 from tracktune.metrics.formulas import sum_over_sequences
 from tracktune.results.counts_file import BASELINE
+from tracktune.spec.folds import Scope
 from tracktune.spec.objective import Objective
 
 RESAMPLES = 2000
@@ -34,7 +36,7 @@ class BestPoint:
         self._merit = (-math.inf, -math.inf)
 
     def consider(self, scores: FloatArray, points: AnyArray, counts: FloatArray) -> None:
-        """See a block of points, with their (count, point, sequence, threshold)."""
+        """See some points, with their (count, point, sequence, threshold)."""
         # The defaults come last, so they win only by being better.
         order = np.where(points == BASELINE, AFTER_EVERY_POINT, points)
         best = first_best(scores, order)
@@ -48,21 +50,23 @@ class BestPoint:
 class Ranking:
     """One pass over a study's counts, which finds the winner, and the winner without each fold."""
 
-    def __init__(self, objective: Objective, included: BoolArray, folds: list[list[int]]) -> None:
-        """`included` marks the sequences that the objective counts. `folds` has their places among those."""
-        self.objective = objective
+    def __init__(self, scope: Scope, watched: int = BASELINE) -> None:
+        """The counts of the point `watched` are kept in `extras`."""
+        self.objective = scope.objective
         self.winner = BestPoint()
         self.extras: dict[int, FloatArray] = {}
-        """The counts of the defaults and the references, by their point numbers."""
-        self._included = included
-        self._folds = folds
-        self._winner_without = [BestPoint() for _ in folds] if len(folds) > 1 else []
+        """The counts of the defaults, the references and the watched point, by their point numbers."""
+        self._watched = watched
+        self._included = scope.included
+        place_among_included = np.cumsum(scope.included) - 1
+        self._folds = [place_among_included[fold].tolist() for fold in scope.folds]
+        self._winner_without = [BestPoint() for _ in scope.folds] if len(scope.folds) > 1 else []
         self._points: list[AnyArray] = [np.empty(0, np.int64)]
         self._values: list[FloatArray] = [np.empty(0)]
 
     def add(self, points: AnyArray, counts: FloatArray) -> None:
-        """See a block of a counts file. The defaults compete with the points; references do not."""
-        for extra in np.flatnonzero(points < 0):
+        """See some rows of a counts file. The defaults compete with the points; references do not."""
+        for extra in np.flatnonzero((points < 0) | (points == self._watched)):
             self.extras[int(points[extra])] = counts[:, extra].copy()
         competes = points >= BASELINE
         if competes.all():
@@ -99,7 +103,7 @@ class Ranking:
         return self.objective.sign * np.concatenate(self._values)[np.argsort(np.concatenate(self._points))]
 
     def held_out_counts(self) -> FloatArray | None:
-        """Each sequence's counts under the point that was chosen without its fold; None with only one fold."""
+        """Each part's counts under the point that was chosen without its fold; None with only one fold."""
         if not self._winner_without or self.winner.counts is None:
             return None
         counts = np.zeros_like(self.winner.counts)
@@ -119,7 +123,7 @@ def _sum_of(shares: FloatArray, sequences: list[int]) -> FloatArray:
 def gain_interval(
     objective: Objective, included: BoolArray, ours: FloatArray, theirs: FloatArray
 ) -> tuple[float, float] | None:
-    """A paired bootstrap over sequences of how much better our (count, sequence, threshold) are than theirs."""
+    """A paired bootstrap over parts of how much better our (count, part, threshold) are than theirs."""
     sequences = int(included.sum())
     if sequences < 2:
         return None

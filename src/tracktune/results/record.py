@@ -6,7 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tracktune.datasets.dataset import FORMATS
 from tracktune.metrics.formulas import MetricValues
+from tracktune.results.counts_file import blocks_file_name
 from tracktune.results.store import FORMAT
+from tracktune.spec.folds import Splits
 from tracktune.spec.objective import Objective
 from tracktune.spec.schema import DatasetSpec, Published
 from tracktune.trackers.params import Values
@@ -73,13 +75,19 @@ class Winner(BaseModel):
     gain: float | None
     """Over the defaults; positive is better, for every metric. None if the defaults failed."""
     gain_interval: Interval95 | None
-    """The gain's 95% interval; None with only one sequence."""
+    """The gain's 95% interval, over sequences or blocks of time; None where there is no held-out score."""
     held_out: float | None
-    """The objective with each sequence scored by the setting that was chosen without it; None with only one."""
+    """The objective with each fold scored by the setting that was chosen without it; None with only one fold."""
     held_out_kind: HeldOutKind | None
     """`exact` for a grid; for a sampler, `nested` with `folds` and `optimistic` without."""
+    held_out_over: Literal["sequences", "blocks of time"] | None = None
+    """What was held out in turn, and what both intervals resample. The first release wrote none."""
+    held_out_blocks: tuple[tuple[int, int], ...] = ()
+    """With only one video: the first and the last frame of each block of time."""
+    held_out_baseline: float | None = None
+    """The defaults on the same folds. On blocks of time, which are scored apart, it is not their in-sample value."""
     held_out_gain: float | None
-    """Of `held_out` over the defaults."""
+    """Of `held_out` over the defaults on the same folds."""
     held_out_interval: Interval95 | None
     """That gain's 95% interval."""
     validation: Validation | None = None
@@ -122,6 +130,8 @@ class StudyRecord(BaseModel):
     timeout: float
     sequences: list[tuple[str, str]]
     """The name and the title of each sequence that the search chose on."""
+    splits: Splits | None = None
+    """Its folds. The first release wrote none."""
     validation: list[str]
     """The titles of the validation sequences."""
     fingerprint: str
@@ -166,6 +176,16 @@ class StudyRecord(BaseModel):
     def title(self) -> str:
         """Its name in messages and in MLflow."""
         return f"{self.label} on {self.detector}"
+
+    @property
+    def blocks(self) -> tuple[tuple[int, int], ...]:
+        """The first and the last frame of each block of time; none unless it has only one sequence."""
+        return self.splits.blocks if self.splits else ()
+
+    @property
+    def counts_files(self) -> list[str]:
+        """`counts_file`, and the file with the counts of each block of time if it has any."""
+        return [self.counts_file, blocks_file_name(self.counts_file)] if self.blocks else [self.counts_file]
 
     @property
     def searched(self) -> list[str]:

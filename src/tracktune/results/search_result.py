@@ -90,12 +90,13 @@ class SearchResult:
     @property
     def tables(self) -> list[Path]:
         """The Parquet files that it must have: the table, and the counts of each study that has a point."""
-        return [self.table, *(self.folder / study.counts_file for study in self.record.studies if study.points)]
+        counts_files = [name for study in self.record.studies if study.points for name in study.counts_files]
+        return [self.table, *(self.folder / name for name in counts_files)]
 
     @property
     def files(self) -> list[Path]:
         """All its files. The record comes last, since it is what makes a search exist."""
-        counts_files = [study.counts_file for study in self.record.studies]
+        counts_files = [name for study in self.record.studies for name in study.counts_files]
         paths = [self.folder / name for name in (REPORT, SPEC, TABLE, STUDY, *counts_files, RECORD)]
         return [path for path in paths if path.exists()]
 

@@ -24,13 +24,12 @@ def transfer_warnings(winner: Winner) -> Iterator[str]:
     """Whether a gain over the defaults is likely to hold on new footage."""
     if winner.gain is None or winner.gain <= 0:
         return
-    if winner.held_out_gain is None:
-        yield "The gain is in-sample only: a held-out score needs at least two sequences."
-    elif winner.held_out_gain <= 0:
+    left_out = f"on {winner.held_out_over} left out"
+    if winner.held_out_gain is not None and winner.held_out_gain <= 0:
         behind = abs(winner.held_out_gain)
-        yield f"The gain does not hold out: on sequences left out, tuning is {behind:.2f} behind the defaults."
+        yield f"The gain does not hold out: {left_out}, tuning is {behind:.2f} behind the defaults."
     elif winner.held_out_interval and winner.held_out_interval[0] <= 0:
-        yield "The gain may not hold out: on sequences left out, its 95% interval includes 0."
+        yield f"The gain may not hold out: {left_out}, its 95% interval includes 0."
     validation = winner.validation
     if validation and validation.value is not None and validation.baseline is not None:
         lead = Objective(metric=winner.metric).sign * (validation.value - validation.baseline)

@@ -1,6 +1,6 @@
 """Finds a study's winner for an objective from its stored counts, and says how far it can be trusted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +15,12 @@ from tracktune.core.rules import Rules
 from tracktune.core.sequence import without_detector_folder
 from tracktune.metrics.counts import Depth
 from tracktune.metrics.formulas import compute_metrics, sum_over_sequences
-from tracktune.results.counts_file import BASELINE, read_counts, reference_point
+from tracktune.results.counts_file import BASELINE, blocks_file_name, read_counts, reference_point
 from tracktune.results.ranking import Ranking, gain_interval
 from tracktune.results.record import HeldOutKind, ReferenceResult, Setting, StudyRecord, Validation, Winner
 from tracktune.results.tables import params_of
 from tracktune.results.warnings import edge_warnings, range_warnings, transfer_warnings
-from tracktune.spec.folds import fold_members
+from tracktune.spec.folds import TOO_SHORT, Scope, Splits, deal_sequences
 from tracktune.spec.objective import Objective
 from tracktune.trackers.params import Values
 
@@ -33,6 +33,14 @@ class Gain(NamedTuple):
 
     value: float | None = None
     interval: tuple[float, float] | None = None
+
+
+class _PartCounts(NamedTuple):
+    """Counts on the parts that the folds are made of, each (count, part, threshold)."""
+
+    winner: FloatArray
+    defaults: FloatArray | None
+    held_out: FloatArray | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +64,12 @@ class WinnerFinder:
 
         Args:
             objective: What to rank by.
-            nested: Each sequence's counts under the winner of a search that never saw it.
+            nested: The counts of each sequence or block of time under the winner of a search that never saw it.
         """
         study = self.study
-        ranking = self._rank(objective)
+        splits = study.splits or deal_sequences(study.sequences, self.folds, [objective])
+        scope = splits.scope(objective, study.sequences)
+        ranking = self._rank_sequences(objective, scope)
         if ranking.winner.counts is None:
             return None
         defaults_won = ranking.winner.point == BASELINE
@@ -67,9 +77,12 @@ class WinnerFinder:
         best = self._setting(params, ranking.winner.counts, objective)
         assert best.value is not None
         default_counts = ranking.extras.get(BASELINE)
-        held_out = ranking.held_out_counts() if nested is None else nested
-        gain = self._gain(objective, ranking.winner.counts, default_counts)
-        held_out_gain = self._gain(objective, held_out, default_counts)
+        parts = self._part_counts(scope, ranking)
+        held_out = parts.held_out if nested is None else nested
+        gain = _gain(scope, parts.winner, parts.defaults)
+        if study.blocks:
+            gain = self._on_whole_video(gain, objective, ranking.winner.counts, default_counts)
+        held_out_gain = _gain(scope, held_out, parts.defaults)
         scores = ranking.scores()
         winner = Winner(
             label=study.label,
@@ -84,15 +97,20 @@ class WinnerFinder:
             baseline=self._setting(study.baseline, default_counts, objective),
             gain=gain.value,
             gain_interval=gain.interval,
-            held_out=None if held_out is None else self._value(objective, held_out),
+            held_out=_value_on_parts(scope, held_out),
             held_out_kind=None if held_out is None else self._held_out_kind(is_nested=nested is not None),
             held_out_gain=held_out_gain.value,
             held_out_interval=held_out_gain.interval,
             validation=self._validation(params, objective),
             references=self._references(ranking, scores),
         )
+        if held_out is not None:
+            winner.held_out_over = "blocks of time" if study.blocks else "sequences"
+            winner.held_out_blocks = study.blocks
+            winner.held_out_baseline = _value_on_parts(scope, parts.defaults)
+        folds = self._fold_warnings(winner, objective, splits)
         edges = () if defaults_won else edge_warnings(study, self.table, scores == scores.max())
-        winner.warnings = [*transfer_warnings(winner), *edges, *self._range_warnings]
+        winner.warnings = [*folds, *transfer_warnings(winner), *edges, *self._range_warnings]
         return winner
 
     def describe(self, params: Values, counts: FloatArray, objective: Objective) -> Setting:
@@ -107,7 +125,7 @@ class WinnerFinder:
             },
         )
 
-    def _rank(self, objective: Objective) -> Ranking:
+    def _rank_sequences(self, objective: Objective, scope: Scope) -> Ranking:
         study = self.study
         if objective.depth > study.depth:
             raise InputError(
@@ -117,13 +135,25 @@ class WinnerFinder:
         included = objective.includes(study.sequences)
         if not included.any():
             raise InputError(f"The objective {objective.title} excludes every sequence.")
-        ranking = Ranking(objective, included, fold_members(int(included.sum()), self.folds))
+        ranking = Ranking(Scope(objective, included, folds=[]) if study.blocks else scope)
         path = self.folder / study.counts_file
         if path.exists():
             depth = objective.depth if self.rescore else Depth(study.depth)
             for points, counts in read_counts(path, len(study.sequences), self.rules.threshold_count, depth):
                 ranking.add(points, counts)
         return ranking
+
+    def _part_counts(self, scope: Scope, of_sequences: Ranking) -> _PartCounts:
+        winner = of_sequences.winner
+        if not self.study.blocks:
+            assert winner.counts is not None
+            return _PartCounts(winner.counts, of_sequences.extras.get(BASELINE), of_sequences.held_out_counts())
+        ranking = Ranking(scope, watched=winner.point)
+        path = self.folder / blocks_file_name(self.study.counts_file)
+        depth = scope.objective.depth
+        for points, counts in read_counts(path, len(self.study.blocks), self.rules.threshold_count, depth):
+            ranking.add(points, counts)
+        return _PartCounts(ranking.extras[winner.point], ranking.extras.get(BASELINE), ranking.held_out_counts())
 
     def _value(self, objective: Objective, counts: FloatArray) -> float:
         return float(objective.of(counts, objective.includes(self.study.sequences)))
@@ -135,12 +165,35 @@ class WinnerFinder:
         complete = self.rescore([params])[0] if self.rescore else None
         return self.describe(params, counts if complete is None else complete, objective)
 
-    def _gain(self, objective: Objective, ours: FloatArray | None, defaults: FloatArray | None) -> Gain:
-        if ours is None or defaults is None:
-            return Gain()
-        gain = objective.sign * (self._value(objective, ours) - self._value(objective, defaults))
-        interval = gain_interval(objective, objective.includes(self.study.sequences), ours, defaults)
-        return Gain(gain + 0.0, interval)  # the sum turns -0.0 into 0.0
+    def _on_whole_video(
+        self, on_blocks: Gain, objective: Objective, ours: FloatArray, defaults: FloatArray | None
+    ) -> Gain:
+        """The gain on the whole video, with the interval of the gain on its blocks moved to lie round it."""
+        whole = _gain(Scope(objective, included=np.ones(1, np.bool_), folds=[]), ours, defaults)
+        if whole.value is None or on_blocks.value is None or on_blocks.interval is None:
+            return whole
+        shift = whole.value - on_blocks.value
+        low, high = on_blocks.interval
+        return Gain(whole.value, interval=(low + shift, high + shift))
+
+    def _fold_warnings(self, winner: Winner, objective: Objective, splits: Splits) -> Iterator[str]:
+        """Why there is no held-out score, and what became of the spec's `folds`."""
+        study = self.study
+        if winner.held_out is None:
+            if len(study.sequences) > 1:
+                cause = "the sequences that the objective counts are all in one fold"
+            elif study.splits is None:
+                cause = "this search counted no blocks of time in its only video. Run it again"
+            else:
+                cause = TOO_SHORT
+            yield f"The result is in-sample only, with no held-out score: {cause}."
+            return
+        yield from splits.remarks(self.folds, objective, study.sequences)
+        if self.folds and winner.held_out_kind == "optimistic":
+            yield (
+                "The held-out score is optimistic in spite of `folds`: nested searches serve only the spec's own "
+                "objectives, and only if no fold's winner fails on that fold."
+            )
 
     def _held_out_kind(self, is_nested: bool) -> HeldOutKind:
         if is_nested:
@@ -170,3 +223,15 @@ class WinnerFinder:
     @cached_property
     def _range_warnings(self) -> list[str]:
         return list(range_warnings(self.study, self.table))
+
+
+def _value_on_parts(scope: Scope, counts: FloatArray | None) -> float | None:
+    return None if counts is None else float(scope.objective.of(counts, scope.included))
+
+
+def _gain(scope: Scope, ours: FloatArray | None, defaults: FloatArray | None) -> Gain:
+    if ours is None or defaults is None:
+        return Gain()
+    objective, included, _ = scope
+    gain = objective.sign * float(objective.of(ours, included) - objective.of(defaults, included))
+    return Gain(gain + 0.0, gain_interval(objective, included, ours, defaults))  # the sum turns -0.0 into 0.0

@@ -15,6 +15,7 @@ from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
 from tracktune.search.study import Study
 from tracktune.spec.entries import Entry, check_entries
+from tracktune.spec.folds import Splits, make_splits
 from tracktune.spec.objective import Objective
 from tracktune.spec.ranges import distinct_scores
 from tracktune.spec.schema import Spec
@@ -76,6 +77,7 @@ def make_plan(spec: Spec, path: Path, labels: tuple[str, ...] = (), skip_missing
         raise InputError(f"Nothing is left to search: {dataset.path} has no {listing(skipped)}.")
     for lack in skipped:
         log.warning("Skipped, since the data has no %s.", lack)
+    _warn_of_folds(spec, studies, objectives)
     return Plan(spec=spec, rules=dataset.rules, objectives=objectives, studies=studies, skipped=skipped)
 
 
@@ -115,13 +117,17 @@ def _study(spec: Spec, entry: Entry, sequences: list[Sequence], objectives: tupl
             raise InputError(
                 f"No sequence is left for the objective {objective.title} once validation and exclusions are out."
             )
+    splits = make_splits(tuning, spec.folds, objectives)
+    if spec.folds:
+        _require_two_folds(splits, workload, objectives)
     detector = tuning[0].detector
     space_spec = entry.space_under(workload.rules)
     space = space_spec.resolve(distinct_scores(tuning))
     return Study(
         label=entry.spec.title,
         detector=detector,
-        workload=workload,
+        workload=replace(workload, blocks=splits.blocks),
+        splits=splits,
         validation=validation,
         space_spec=space_spec,
         space=space,
@@ -130,6 +136,23 @@ def _study(spec: Spec, entry: Entry, sequences: list[Sequence], objectives: tupl
         depth=Depth.HOTA if entry.tracker.load().links_slowly else spec.depth,
         references=[reference for reference in entry.references if reference.published.detector in (None, detector)],
     )
+
+
+def _require_two_folds(splits: Splits, workload: Workload, objectives: tuple[Objective, ...]) -> None:
+    for objective in objectives:
+        if len(splits.folds) > 1 and len(splits.scope(objective, workload.names).folds) < 2:
+            raise InputError(
+                f"folds: the sequences that the objective {objective.title} counts are all in one fold, so none "
+                "is left to choose on when that is held out. Exclude fewer sequences, or remove `folds`."
+            )
+
+
+def _warn_of_folds(spec: Spec, studies: list[Study], objectives: tuple[Objective, ...]) -> None:
+    remarks: list[str] = []
+    for study, objective in itertools.product(studies, objectives):
+        remarks += study.splits.remarks(spec.folds, objective, study.workload.names)
+    for remark in dict.fromkeys(remarks):
+        log.warning("%s", remark)
 
 
 def _has_its_frames(study: Study, dataset: Dataset) -> bool:

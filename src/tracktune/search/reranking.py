@@ -127,7 +127,8 @@ def original_data(result: SearchResult, study: StudyRecord, trust: Trust) -> tup
     _refuse_changed_checks(study, tracker.load())
     ledger = Ledger(tracker, recorded=[source for source in study.tracker_sources if source.kind != "tracktune"])
     tuning_count = len(study.sequences)
-    return Workload(tracker, sequences[:tuning_count], study.timeout, ledger), sequences[tuning_count:]
+    workload = Workload(tracker, sequences[:tuning_count], study.timeout, ledger, study.blocks)
+    return workload, sequences[tuning_count:]
 
 
 def refuse_changed_models(study: StudyRecord, values: Collection[object]) -> None:

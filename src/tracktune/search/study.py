@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from tracktune.core.content import digest
 from tracktune.core.sequence import Sequence
 from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
 from tracktune.spec.entries import Reference
+from tracktune.spec.folds import Splits
 from tracktune.spec.ranges import SpaceSpec, distinct_scores
 from tracktune.spec.schema import SamplerSpec
 from tracktune.spec.space import Space
@@ -32,6 +35,9 @@ class Study:
     depth: Depth
     """How much is counted at every point."""
     references: list[Reference]
+    splits: Splits
+    hidden_blocks: tuple[int, ...] = ()
+    """The blocks of time that its objectives do not count, by their places."""
 
     @property
     def tracker(self) -> Tracker:
@@ -77,9 +83,19 @@ class Study:
         return {digest(self.tracker.check(params)): dict(params) for params in [self.baseline, *self.samples]}
 
     def without(self, held_out: list[int]) -> "Study":
-        """The study as if these sequences did not exist: ranges are fitted to the others."""
+        """The study as if these sequences or blocks of time did not exist: ranges are fitted to the others."""
+        if self.splits.blocks:
+            return self._without_blocks(held_out)
         rest = [sequence for number, sequence in enumerate(self.workload.sequences) if number not in held_out]
         return replace(self, workload=self.workload.on(rest), space=self.space_spec.resolve(distinct_scores(rest)))
+
+    def _without_blocks(self, held_out: list[int]) -> "Study":
+        """The tracker still runs through the whole video, but nothing looks at the truth of these blocks."""
+        (sequence,) = self.workload.sequences
+        starts = [first - sequence.first_number for first, _ in self.splits.blocks]
+        block_of_row = np.searchsorted(starts, sequence.detections.frame, "right") - 1
+        rest = replace(sequence, detections=sequence.detections[~np.isin(block_of_row, held_out)])
+        return replace(self, hidden_blocks=tuple(held_out), space=self.space_spec.resolve(distinct_scores([rest])))
 
     def identity(self) -> str:
         """A digest of all that its results depend on, but for code that only a plug-in's trials load."""
@@ -90,7 +106,7 @@ class Study:
         other_inputs = sorted({self.tracker.check(params) for params in self.samples})
         code = (self.workload.code_version, self.workload.tracker.files)
         rates = [sequence.frame_rate for sequence in self.all_sequences]
-        return digest(self.label, code, self.space.written(), self.references, data, rates, other_inputs)
+        return digest(self.label, code, self.space.written(), self.references, data, rates, other_inputs, self.splits)
 
 
 def data_fingerprint(sequences: list[Sequence]) -> str:

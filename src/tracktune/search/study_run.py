@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow
 
-from tracktune.core.arrays import FloatArray
+from tracktune.core.arrays import AnyArray, FloatArray
 from tracktune.execution.scheduler import Scheduler
 from tracktune.execution.workload import Workload
-from tracktune.results.counts_file import BASELINE, CountsWriter, reference_point
+from tracktune.results.counts_file import BASELINE, CountsWriter, blocks_file_name, reference_point
 from tracktune.results.ranking import pareto_front
 from tracktune.results.record import ReferenceResult, Setting, StudyRecord, Winner
 from tracktune.results.search_result import STUDY
@@ -21,7 +21,7 @@ from tracktune.search.plan import Plan
 from tracktune.search.sampler.journal import save_study
 from tracktune.search.study import Study, data_fingerprint, frames_fingerprint
 from tracktune.search.table_builder import TableBuilder
-from tracktune.search.trial_loop import Block, TrialLoop
+from tracktune.search.trial_loop import Chunk, TrialLoop
 from tracktune.search.winner_classes import winner_classes
 from tracktune.spec.objective import Objective
 from tracktune.trackers.base import Tracker
@@ -61,6 +61,9 @@ class StudyRun:
         self._counts_path = counts_path
         titles = [sequence.title for sequence in study.workload.sequences]
         self._counts = CountsWriter(counts_path, titles, plan.rules, study.depth)
+        spans = [f"{first}:{last}" for first, last in study.splits.blocks]
+        blocks_path = counts_path.with_name(blocks_file_name(counts_path.name))
+        self._block_counts = CountsWriter(blocks_path, spans, plan.rules, study.depth)
         self._table = TableBuilder(study, plan.objectives)
 
     @property
@@ -71,6 +74,7 @@ class StudyRun:
     def abandon(self) -> None:
         """Let go of its files, finished or not."""
         self._counts.abandon()
+        self._block_counts.abandon()
 
     def conclude(self, scheduler: Scheduler) -> StudyResult:
         """Finish the counts file, find the winners, and work out what the report shows."""
@@ -78,6 +82,7 @@ class StudyRun:
         objectives = self._plan.objectives
         default_counts = self._score_defaults_and_references(scheduler)
         self._counts.close()
+        self._block_counts.close()
         table = self._table.build()
         record = self._record(points=len(table))
         rescore = rescorer(scheduler, study.workload)
@@ -110,20 +115,25 @@ class StudyRun:
         save_study(self._counts_path.with_name(STUDY), record.title, study.space, objectives[0].sign, trials)
         return StudyResult(record, winners, table)
 
-    def _add(self, block: Block) -> None:
-        self._counts.add(block.points, block.counts)
-        self._table.add(block)
+    def _add(self, chunk: Chunk) -> None:
+        self._write(chunk.points, chunk.counts, chunk.block_counts)
+        self._table.add(chunk)
+
+    def _write(self, points: AnyArray, counts: FloatArray, block_counts: FloatArray) -> None:
+        self._counts.add(points, counts)
+        if self.study.splits.blocks:
+            self._block_counts.add(points, block_counts)
 
     def _score_defaults_and_references(self, scheduler: Scheduler) -> FloatArray | None:
-        """Add them to the counts file. Returns the counts of the defaults."""
+        """Add them to the counts file. Returns the counts of the defaults on the parts that folds are made of."""
         references = self.study.references
         settings = [self.study.baseline, *(reference.params for reference in references)]
         points = [BASELINE, *(reference_point(number) for number in range(len(references)))]
-        scored = scheduler.score(self.study.workload, settings)
-        for point, counts in zip(points, scored, strict=True):
-            if counts is not None:
-                self._counts.add(np.array([point]), counts[:, np.newaxis])
-        return scored[0]
+        scored = scheduler.score_settings(self.study.workload, settings)
+        for point, counts, block_counts in zip(points, scored.counts, scored.block_counts, strict=True):
+            if counts is not None and block_counts is not None:
+                self._write(np.array([point]), counts[:, np.newaxis], block_counts[:, np.newaxis])
+        return scored.block_counts[0] if self.study.splits.blocks else scored.counts[0]
 
     def _record(self, points: int) -> StudyRecord:
         study = self.study
@@ -139,6 +149,7 @@ class StudyRun:
             code_version=workload.code_version,
             timeout=workload.timeout,
             sequences=workload.names,
+            splits=study.splits,
             validation=[sequence.title for sequence in study.validation],
             fingerprint=data_fingerprint(study.all_sequences),
             frames=frames_fingerprint(study.all_sequences) if study.needs_frames else None,

@@ -9,7 +9,7 @@ from tracktune.core.arrays import AnyArray
 from tracktune.metrics.formulas import METRICS, metric_names, sum_over_sequences
 from tracktune.results.tables import objective_column
 from tracktune.search.study import Study
-from tracktune.search.trial_loop import Block
+from tracktune.search.trial_loop import Chunk
 from tracktune.spec.objective import Objective
 from tracktune.trackers.params import Value
 
@@ -22,36 +22,36 @@ class TableBuilder:
         self._objectives = objectives
         self._metrics = [name for name in metric_names(study.workload.rules) if METRICS[name].depth <= study.depth]
         self._trial_values: dict[str, list[Value]] = {name: [] for name in study.space.trial_axes}
-        self._blocks: dict[str, list[AnyArray]] = defaultdict(list)
-        """For each column of results, its values in each block."""
+        self._chunks: dict[str, list[AnyArray]] = defaultdict(list)
+        """For each column of results, its values in each chunk."""
 
-    def add(self, block: Block) -> None:
+    def add(self, chunk: Chunk) -> None:
         """Take some scored points."""
         for name, values in self._trial_values.items():
-            values += [getattr(trial, name) for trial in block.trials]
-        total = sum_over_sequences(block.counts)
-        columns = {"point": block.points}
+            values += [getattr(trial, name) for trial in chunk.trials]
+        total = sum_over_sequences(chunk.counts)
+        columns = {"point": chunk.points}
         for name in self._metrics:
             metric = METRICS[name]
             columns[name] = metric(total).astype(np.int64 if metric.is_count else np.float64)
-        for objective, objective_values in zip(self._objectives, block.values, strict=True):
+        for objective, objective_values in zip(self._objectives, chunk.values, strict=True):
             columns.setdefault(objective_column(objective), objective_values)
         for name, column in columns.items():
-            self._blocks[name].append(column)
+            self._chunks[name].append(column)
 
     def build(self) -> pyarrow.Table:
-        """The rows in the order of the points' numbers. It can be called once: blocks are let go to save memory."""
-        if not self._blocks:
+        """The rows in the order of the points' numbers. It can be called once: chunks are let go to save memory."""
+        if not self._chunks:
             return pyarrow.table({"point": pyarrow.array([], pyarrow.int64())})
-        order = np.argsort(np.concatenate(self._blocks["point"]))
+        order = np.argsort(np.concatenate(self._chunks["point"]))
         columns = {
             "label": pyarrow.repeat(self._study.label, len(order)),
             "detector": pyarrow.repeat(self._study.detector, len(order)),
         }
         for name in self._study.space.kind.model_fields:
             columns[name] = self._parameter_column(name, order)
-        for name in list(self._blocks):
-            columns[name] = np.concatenate(self._blocks.pop(name))[order]
+        for name in list(self._chunks):
+            columns[name] = np.concatenate(self._chunks.pop(name))[order]
         return pyarrow.table(columns)
 
     def _parameter_column(self, name: str, order: AnyArray) -> pyarrow.Array:

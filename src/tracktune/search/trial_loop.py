@@ -32,7 +32,7 @@ class Trial(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Block:
+class Chunk:
     """Scored points: each of these trials with every keep setting."""
 
     trials: list[Params]
@@ -40,6 +40,8 @@ class Block:
     """(point,) their numbers, which give the order of the table."""
     counts: FloatArray
     """(count, point, sequence, threshold)"""
+    block_counts: FloatArray
+    """(count, point, block of time, threshold)"""
     values: list[FloatArray]
     """For each objective, (point,)."""
 
@@ -57,9 +59,9 @@ class TrialLoop:
     """A `BatchSource` whose trials come from a study's sampler."""
 
     def __init__(
-        self, study: Study, objectives: tuple[Objective, ...], on_block: Callable[[Block], None] | None = None
+        self, study: Study, objectives: tuple[Objective, ...], on_chunk: Callable[[Chunk], None] | None = None
     ) -> None:
-        """The first objective steers the sampler. `on_block` is given every point that is scored."""
+        """The first objective steers the sampler. `on_chunk` is given every point that is scored."""
         self.workload = study.workload
         self.depth = study.depth
         self.points_per_trial = study.space.points_per_trial
@@ -72,9 +74,8 @@ class TrialLoop:
         self._study = study
         self._space = study.space
         self._objectives = objectives
-        self._on_block = on_block
+        self._on_chunk = on_chunk
         self._proposer = Proposer(study.space, study.sampler, objectives[0].sign)
-        self._included = [objective.includes(study.workload.names) for objective in objectives]
         self._sampled_keep = [name for name in study.space.kind.names(Stage.KEEP) if name in study.space.trial_axes]
         """The keep parameters with a continuous range, which each trial sets."""
         self._open: dict[Batch, list[Trial]] = {}
@@ -120,8 +121,8 @@ class TrialLoop:
             self._fail(trials[place].proposal, cause)
         sound = [place for place in range(len(trials)) if place not in batch.failures]
         if sound:
-            counts = batch.counts[:, sound] if batch.failures else batch.counts
-            self._note_points([trials[place] for place in sound], counts)
+            rows = sound if batch.failures else slice(None)
+            self._note_points([trials[place] for place in sound], batch.counts[:, rows], batch.block_counts[:, rows])
         if not self._open:
             self._tell_sampler()
 
@@ -159,21 +160,31 @@ class TrialLoop:
             self._proposer.tell(proposal, scored.value if scored else None)
         self._untold = []
 
-    def _note_points(self, trials: list[Trial], counts: FloatArray) -> None:
-        """`counts` is (count, trial, keep setting, sequence, threshold)."""
-        by_point = counts.reshape(len(counts), -1, *counts.shape[SEQUENCE_AXIS:])
-        objectives = zip(self._objectives, self._included, strict=True)
-        block = Block(
+    def _note_points(self, trials: list[Trial], counts: FloatArray, block_counts: FloatArray) -> None:
+        """The counts are (count, trial, keep setting, sequence or block of time, threshold)."""
+        counts = _by_point(counts)
+        block_counts = _by_point(block_counts)
+        chunk = Chunk(
             trials=[trial.params for trial in trials],
             points=self._point_numbers([trial.proposal for trial in trials]),
-            counts=by_point,
-            values=[objective.of(by_point, included) for objective, included in objectives],
+            counts=counts,
+            block_counts=block_counts,
+            values=[self._values(objective, counts, block_counts) for objective in self._objectives],
         )
-        self._score_trials(trials, block.values[0])
+        self._score_trials(trials, chunk.values[0])
         for number in range(len(self._objectives)):
-            self._update_leader(number, block)
-        if self._on_block:
-            self._on_block(block)
+            self._update_leader(number, chunk)
+        if self._on_chunk:
+            self._on_chunk(chunk)
+
+    def _values(self, objective: Objective, counts: FloatArray, block_counts: FloatArray) -> FloatArray:
+        """(point,) the objective on the study's sequences, or on the blocks of time that it may see."""
+        study = self._study
+        if not study.hidden_blocks:
+            return objective.of(counts, objective.includes(study.workload.names))
+        objective, included, _ = study.splits.scope(objective, study.workload.names)
+        included[list(study.hidden_blocks)] = False
+        return objective.of(block_counts, included)
 
     def _point_numbers(self, proposals: list[Proposal]) -> AnyArray:
         """A grid's points are numbered in grid order, and a sampler's in the order of their trials."""
@@ -197,14 +208,20 @@ class TrialLoop:
             values_at_best = trial.proposal.values | self._space.keep_points[keep]
             self.scored[trial.proposal.number] = ScoredTrial(values_at_best, float(of_trial[keep]))
 
-    def _update_leader(self, objective_number: int, block: Block) -> None:
+    def _update_leader(self, objective_number: int, chunk: Chunk) -> None:
         sign = self._objectives[objective_number].sign
-        values = block.values[objective_number]
-        best = first_best(sign * values, block.points)
+        values = chunk.values[objective_number]
+        best = first_best(sign * values, chunk.points)
         value = float(values[best])
-        point = int(block.points[best])
+        point = int(chunk.points[best])
         leader = self.leaders[objective_number]
         if leader is None or (sign * value, -point) > (sign * leader.value, -leader.point):
             trial, keep = divmod(best, self.points_per_trial)
-            params = block.trials[trial].model_copy(update=self._space.keep_points[keep])
+            params = chunk.trials[trial].model_copy(update=self._space.keep_points[keep])
             self.leaders[objective_number] = Leader(value, point, params)
+
+
+def _by_point(counts: FloatArray) -> FloatArray:
+    """With the axes of trials and keep settings as one."""
+    depth, trials, keep_settings = counts.shape[:3]
+    return counts.reshape(depth, trials * keep_settings, *counts.shape[SEQUENCE_AXIS:])

@@ -19,7 +19,7 @@ def winner_classes(winner: Winner, scheduler: Scheduler, workload: Workload) -> 
         name = class_name(sequences[0], classes[0])
         return {name: winner.metrics} if name else {}
     params = workload.tracker.load().Params.model_validate(winner.config["params"])
-    (counts,) = scheduler.score(replace(workload, classes=tuple(classes)), [params])
+    (counts,) = scheduler.score(replace(workload, classes=tuple(classes), blocks=()), [params])
     if counts is None:
         return {}
     return metrics_by_class(
