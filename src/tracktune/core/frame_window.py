@@ -36,10 +36,6 @@ class FrameWindow(Frames):
     def rate(self) -> float | None:
         return self.whole.rate
 
-    @property
-    def rate(self) -> float | None:
-        return self.whole.rate
-
     @cached_property
     def size(self) -> tuple[int, int]:
         return self.whole.size
