@@ -49,7 +49,7 @@ DATA_OPTIONS = {
     "classes": Annotated[list[str] | None, Option("--class", help="Score this class, by name or number. Repeatable.")],
     "frames": Annotated[str | None, Option(help="A folder of images or a video; may contain {sequence}.")],
     "frame_offset": Annotated[
-        int | None, Option(min=-1, max=1, help="Added to the frames of detections and results to give the truth's.")
+        int | None, Option(help="Added to the frames of detections and results to give the truth's.")
     ],
     "truth": Annotated[str | None, Option(metavar="PATH", help="A file or folder of truth; may contain {sequence}.")],
     "detections": Annotated[

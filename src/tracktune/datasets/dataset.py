@@ -18,6 +18,7 @@ from tracktune.core.sequence import Sequence, Truth
 from tracktune.datasets import mot
 from tracktune.datasets.detrac import Detrac
 from tracktune.datasets.format import Format, Source
+from tracktune.datasets.frame_range import FrameRange
 from tracktune.datasets.mots import KittiMots, Mots
 from tracktune.datasets.numbering import Files, number_frames
 from tracktune.datasets.readers.table import Table
@@ -118,6 +119,7 @@ class Dataset:
         self.path = Path(self.data.path).expanduser()
         self.skipped: list[str] = []
         self._skip_missing = skip_missing
+        self._frame_range = FrameRange.parse(self.data.frame_range)
         kind, self.all_sources = _find(self.path, self.data.format)
         self.format = kind(self.data.classes)
         self.rules = kind.rules
@@ -185,7 +187,7 @@ class Dataset:
         for source in self.sources:
             if not source.detections.exists():
                 raise InputError(f"{source.title} has no detections: {source.detections} is missing.")
-            truth = self._truth(source) if with_truth else None
+            truth = self._needed_truth(source, with_truth)
             detections = self.format.read_detections(source.detections)
             all_files.append(Files(source, truth, rows=detections, rows_path=source.detections))
         return self._sequences(all_files, with_truth)
@@ -202,7 +204,7 @@ class Dataset:
         """Sequences whose `detections` are the rows of these result files."""
         all_files = []
         for source, path in paths.items():
-            truth = self._truth(source) if with_truth else None
+            truth = self._needed_truth(source, with_truth)
             detections = self._detections_for_numbering(source, truth)
             results = self.format.read_results(path)
             all_files.append(Files(source, truth, rows=results, rows_path=path, detections_beside=detections))
@@ -217,6 +219,12 @@ class Dataset:
             return None
         return self.format.read_detections(source.detections)
 
+    def _needed_truth(self, source: Source, with_truth: bool) -> Truth | None:
+        """The truth also settles where a range of frames lies, which must be the same for `track` as for `eval`."""
+        if with_truth or (source.truth and self._frame_range.is_window):
+            return self._truth(source)
+        return None
+
     def _truth(self, source: Source) -> Truth:
         if source.truth is None:
             raise InputError(f"{source.title} in {self.path} has no truth, so it can be tracked but not scored.")
@@ -230,7 +238,11 @@ class Dataset:
         truths = [files.truth for files in all_files if files.truth]
         if with_truth and not any(truth.scored.any() for truth in truths):
             raise InputError(f"{all_files[0].source.truth}: {self._why_nothing_is_scored(truths)}")
-        return number_frames(all_files, self.format, self.data.frame_offset)
+        sequences = number_frames(all_files, self.format, self.data.frame_offset)
+        sequences = self._frame_range.apply(sequences, all_files, self.data.frame_offset)
+        if with_truth:
+            self._frame_range.require_truth(sequences)
+        return sequences
 
     def _why_nothing_is_scored(self, truths: list[Truth]) -> str:
         classes = np.unique(np.concatenate([truth.rows.category for truth in truths]))

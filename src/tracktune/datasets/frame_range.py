@@ -58,27 +58,38 @@ class FrameRange:
         """Whether it leaves frames untracked. Its place then depends on the truth, even where nothing is scored."""
         return self.text not in ("", LABELLED, ALL)
 
-    def apply(self, sequence: Sequence, files: Files, offset: int | None) -> Sequence:
-        """Cut a whole sequence down to the range.
+    def apply(self, sequences: list[Sequence], all_files: list[Files], offset: int | None) -> list[Sequence]:
+        """Cut whole sequences down to the range.
 
         Args:
-            sequence: With its frames counted from 0.
-            files: What it was read from.
-            offset: The user's `--frame-offset`, which is in `sequence` already.
+            sequences: With their frames counted from 0.
+            all_files: What each was read from.
+            offset: The user's `--frame-offset`, which is in the sequences already.
         """
+        return [self._cut(sequence, files, offset) for sequence, files in zip(sequences, all_files, strict=True)]
+
+    def require_truth(self, sequences: list[Sequence]) -> None:
+        """Refuse sequences that `apply` has left with nothing to score."""
+        if self.is_window and not any(sequence.truth and sequence.truth.scored.any() for sequence in sequences):
+            titles = listing((sequence.title for sequence in sequences), limit=3)
+            raise InputError(f"--frame-range {self.text} has no truth to score in {titles}. Choose other frames.")
+
+    def _cut(self, sequence: Sequence, files: Files, offset: int | None) -> Sequence:
         if self.is_window:
             return self._window(sequence, files, offset)
         truth = sequence.truth
         if truth is None or not self.text:
             return sequence
+        if self.text == ALL:
+            return replace(sequence, truth=replace(truth, labelled=None))
         with_truth = ints(np.unique(truth.rows.frame))
-        is_partly_labelled = self.text == LABELLED and 0 < len(with_truth) < sequence.length
-        if self.text == LABELLED and not len(with_truth):
+        if not len(with_truth):
             raise InputError(
                 f"{files.source.truth} has no rows, so --frame-range {LABELLED} leaves no frame of {sequence.title} "
                 "to score. Choose the other sequences with --sequence."
             )
-        return replace(sequence, truth=replace(truth, labelled=with_truth if is_partly_labelled else None))
+        labelled = with_truth if len(with_truth) < sequence.length else None
+        return replace(sequence, truth=replace(truth, labelled=labelled))
 
     def _window(self, sequence: Sequence, files: Files, offset: int | None) -> Sequence:
         first_number = sequence.first_number + (offset or 0)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tracktune.core.errors import InputError
+from tracktune.core.errors import InputError, quoted
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence, Truth
 from tracktune.datasets.format import Format, Source
+from tracktune.datasets.readers.columns import MAX_FRAME
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def number_frames(all_files: list[Files], data_format: Format, offset: int | Non
         offset: Added to the frames of detections and results to give the truth's. With None, files that seem to be
             one frame apart are refused.
     """
+    if abs(offset or 0) > MAX_FRAME:
+        raise InputError(f"--frame-offset is {quoted(offset)}. It must lie between {-MAX_FRAME:,} and {MAX_FRAME:,}.")
     all_spans = [_spans(files, offset or 0) for files in all_files]
     counts_from_zero = any(span.first <= 0 for spans in all_spans for span in spans.values())
     sequences = []

@@ -28,7 +28,7 @@ class DatasetSpec(Section):
     sequences: Names = ()
     classes: Names = ()
     frames: str | None = None
-    frame_offset: int | None = Field(default=None, ge=-1, le=1)
+    frame_offset: int | None = None
     truth: str | None = None
     detections: str | None = None
     size: str | None = None
