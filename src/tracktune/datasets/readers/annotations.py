@@ -68,6 +68,8 @@ class Annotations:
     """False where the file has only names, so that the numbers are the reader's own."""
     ignored: BoolArray | None = None
     """(rows,) the truth that is marked as not to be scored, such as by MOT's flag 0."""
+    hard: BoolArray | None = None
+    """(rows,) the truth that KITTI marks as truncated or hidden. Only that benchmark's rules leave it out."""
     regions: Rows | None = None
     """Crowds and the like: output that lies more than half inside one is left out."""
     labelled: IntArray | None = None

@@ -66,7 +66,7 @@ def of_columns(table: columns.Refusing, candidates: list[Candidate], origin: str
     numbers = columns.checked_classes(table, np.where(np.isnan(values), NONE, values))
     if (numbers == NONE).all():
         return Classes(None, {}) if named is None else of_words(named.column)
-    return Classes(numbers, {} if named is None else _names_of_numbers(table, numbers, named))
+    return Classes(numbers, {} if named is None else names_of_numbers(table, numbers, named))
 
 
 def _likeliest(candidates: list[Candidate], origin: str) -> Candidate | None:
@@ -81,7 +81,7 @@ def _likeliest(candidates: list[Candidate], origin: str) -> Candidate | None:
     return first
 
 
-def _names_of_numbers(table: columns.Refusing, numbers: AnyArray, named: Candidate) -> dict[int, str]:
+def names_of_numbers(table: columns.Refusing, numbers: AnyArray, named: Candidate) -> dict[int, str]:
     """None are taken from a column with a vague name, such as `label`, unless it has one word for each number."""
     words = of_words(named.column)
     assert words.numbers is not None

@@ -7,7 +7,8 @@ import numpy as np
 from tracktune.core.arrays import NONE, FloatArray
 from tracktune.datasets.readers import class_columns, columns
 from tracktune.datasets.readers.annotations import Annotations, Purpose, Request
-from tracktune.datasets.readers.class_columns import Classes
+from tracktune.datasets.readers.class_columns import Candidate, Classes
+from tracktune.datasets.readers.column_names import Certainty, Name
 from tracktune.datasets.readers.input_file import InputFile
 from tracktune.datasets.readers.table import Layout, Table
 
@@ -17,6 +18,7 @@ LAYOUTS = {
     Purpose.RESULTS: Layout((*columns.BOX_COLUMNS, "score"), required=6),
 }
 VISIBILITY_COLUMN = 8
+NAME_COLUMN = 9
 CVAT_WIDTH = 9
 CLASS_WORD = re.compile(r"(?!.*\.(jpe?g|png|bmp|tiff?|webp|mp4|avi|mov|mkv)$)(?!\d{4}-\d\d).*[^\W\d].*", re.IGNORECASE)
 """Has a letter, and is neither a file's name nor a date, which people also add to their rows."""
@@ -48,7 +50,7 @@ def _classes(table: Table, is_truth: bool) -> Classes:
     """CVAT before 2020 wrote the label's name in the place of its number."""
     column = table.words(columns.CLASS_COLUMN)
     if column is None:
-        return Classes(class_numbers_in(table), {})
+        return _numbered_classes(table, is_truth)
     classes = class_columns.of_words(column)
     if all(CLASS_WORD.fullmatch(name[:200]) for name in classes.names.values()):
         return classes
@@ -56,6 +58,18 @@ def _classes(table: Table, is_truth: bool) -> Classes:
         text = column.text(int(column.is_word.argmax()))
         table.refuse(column.is_word, f"column 8 (class) is {text[:40]!r}, not a number.")
     return Classes(class_numbers_in(table), {})
+
+
+def _numbered_classes(table: Table, is_truth: bool) -> Classes:
+    """`track` writes -1 and then the class's name after the number, where the number alone would not tell the class."""
+    numbers = class_numbers_in(table)
+    column = None if is_truth or numbers is None else table.words(NAME_COLUMN)
+    if column is None or (table.column(VISIBILITY_COLUMN, missing=NONE) != NONE).any():
+        return Classes(numbers, {})
+    if not all(CLASS_WORD.fullmatch(name[:200]) for name in class_columns.of_words(column).names.values()):
+        return Classes(numbers, {})
+    named = Candidate("column 10", Name("class_name", Certainty.VAGUE), column)
+    return Classes(numbers, class_columns.names_of_numbers(table, np.asarray(numbers), named))
 
 
 def class_numbers_in(table: Table) -> FloatArray | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from tracktune.core.errors import InputError, listing
-from tracktune.datasets.readers import text_tables, yolo
+from tracktune.datasets.readers import kitti, text_tables, yolo
 from tracktune.datasets.readers.annotations import Annotations, Purpose, Request
 from tracktune.datasets.readers.choosing import choose_sequence
 from tracktune.datasets.readers.collection import ZIP_STARTS, Collection, open_collection
@@ -116,6 +116,8 @@ def _members(files: Collection, purpose: Purpose) -> dict[str, list[str]]:
 
 def _read_file(file: InputFile, request: Request) -> Annotations:
     head = _checked_head(file)
+    if kitti.looks_like_kitti(head) and not request.columns:
+        return kitti.read(file, request)
     if yolo.looks_like_labels(head) and not request.columns and _has_fraction_second(head):
         raise InputError(
             f"{file}: this is one file of YOLO labels, which has no frame numbers. Name the folder that has a file "
