@@ -1,7 +1,7 @@
 """Tables whose columns have names: text with a header or with --columns, and lists of JSON records."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -72,9 +72,14 @@ def read_records(file: InputFile, records: list[dict[str, Any]], request: Reques
 
 def sequences_in_records(file: InputFile, records: list[dict[str, Any]]) -> list[str]:
     """The videos that such a list names; none if it has no key for them."""
-    if not records or not any(name.meaning == "video" for name in map(understand, records[0]) if name):
+    if not records or not has_video_key(records[0]):
         return []
     return sequences_in_table(_table_of_records(file, records, given=()))
+
+
+def has_video_key(keys: Iterable[str]) -> bool:
+    """Whether one of a record's keys names its video."""
+    return any(name.meaning == "video" for name in map(understand, keys) if name)
 
 
 def _table_of_records(file: InputFile, records: list[dict[str, Any]], given: tuple[str, ...]) -> NamedTable:

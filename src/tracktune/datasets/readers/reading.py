@@ -3,17 +3,19 @@
 import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
+from typing import Protocol
 
 from tracktune.core.errors import InputError, listing
-from tracktune.datasets.readers import kitti, text_tables, yolo
+from tracktune.datasets.readers import cvat_xml, kitti, text_tables, yolo
 from tracktune.datasets.readers.annotations import Annotations, Purpose, Request
 from tracktune.datasets.readers.choosing import choose_sequence
 from tracktune.datasets.readers.collection import ZIP_STARTS, Collection, open_collection
 from tracktune.datasets.readers.input_file import InputFile
 
 JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*("|\}|$)|\[\s*([\[\]{"]|[-\d.]+\s*[,\]]|$))')
-XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|.*(</|/>))", re.DOTALL)
+XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|annotations|.*(</|/>))", re.DOTALL)
 """A MOT header may start with <frame> too, but closes no element."""
+UTF16_XML_STARTS = ("\ufeff<?xml".encode("utf-16-le"), "\ufeff<?xml".encode("utf-16-be"))
 UNREAD_STARTS = {
     (b"\xff\xfe", b"\xfe\xff"): "UTF-16 text. Save the file as UTF-8",
     (b"\xd0\xcf\x11\xe0",): "an Excel file, which is not read. Save it as CSV",
@@ -115,6 +117,8 @@ def _members(files: Collection, purpose: Purpose) -> dict[str, list[str]]:
 
 
 def _read_file(file: InputFile, request: Request) -> Annotations:
+    if reader := _document_reader(file):
+        return reader.read(file, request)
     head = _checked_head(file)
     if kitti.looks_like_kitti(head) and not request.columns:
         return kitti.read(file, request)
@@ -132,8 +136,28 @@ def _has_fraction_second(head: bytes) -> bool:
 
 
 def _sequences_in_file(file: InputFile, columns: tuple[str, ...]) -> list[str]:
+    if reader := _document_reader(file):
+        return reader.sequences(file)
     _checked_head(file)
     return text_tables.sequences(file, columns)
+
+
+class _DocumentReader(Protocol):
+    def read(self, file: InputFile, request: Request) -> Annotations: ...
+
+    def sequences(self, file: InputFile) -> list[str]: ...
+
+
+def _document_reader(file: InputFile) -> _DocumentReader | None:
+    """The module that reads this file, if it is XML or JSON."""
+    head = file.head()
+    if XML_START.match(head) or head.startswith(UTF16_XML_STARTS):
+        return cvat_xml
+    if JSON_START.match(head):
+        from tracktune.datasets.readers import json_files  # here, since msgspec and its types take time to load
+
+        return json_files
+    return None
 
 
 def _checked_head(file: InputFile) -> bytes:
