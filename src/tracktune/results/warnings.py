@@ -17,6 +17,10 @@ EDGE_SHARE = 0.02
 """How near to the end of a continuous range counts as its edge."""
 TELLING_METRICS = ("FP", "FN", "IDSW", "MOTP", "PR-MOTA")
 """Two points that agree on these are taken to have the same output."""
+NO_OUTPUT = (
+    "The winner outputs nothing, so there is no gain: no setting that was tried does better than having no tracks. "
+    "Check that the detections belong to this truth, and have its classes."
+)
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -13,13 +13,13 @@ from tracktune.core.arrays import FloatArray
 from tracktune.core.errors import InputError
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import without_detector_folder
-from tracktune.metrics.counts import Depth
+from tracktune.metrics.counts import FP, TP, Depth
 from tracktune.metrics.formulas import compute_metrics, sum_over_sequences
 from tracktune.results.counts_file import BASELINE, blocks_file_name, read_counts, reference_point
 from tracktune.results.ranking import Ranking, gain_interval
 from tracktune.results.record import HeldOutKind, ReferenceResult, Setting, StudyRecord, Validation, Winner
 from tracktune.results.tables import params_of
-from tracktune.results.warnings import edge_warnings, range_warnings, transfer_warnings
+from tracktune.results.warnings import NO_OUTPUT, edge_warnings, range_warnings, transfer_warnings
 from tracktune.spec.folds import TOO_SHORT, Scope, Splits, deal_sequences
 from tracktune.spec.objective import Objective
 from tracktune.trackers.params import Values
@@ -83,6 +83,11 @@ class WinnerFinder:
         if study.blocks:
             gain = self._on_whole_video(gain, objective, ranking.winner.counts, default_counts)
         held_out_gain = _gain(scope, held_out, parts.defaults)
+        has_output = bool(ranking.winner.counts[[TP, FP]].any())
+        if not has_output:
+            # A MOTA of 0 beats any negative one, but nobody gains by a tracker that is switched off.
+            gain = Gain()
+            held_out_gain = Gain()
         scores = ranking.scores()
         winner = Winner(
             label=study.label,
@@ -111,6 +116,8 @@ class WinnerFinder:
         folds = self._fold_warnings(winner, objective, splits)
         edges = () if defaults_won else edge_warnings(study, self.table, scores == scores.max())
         winner.warnings = [*folds, *transfer_warnings(winner), *edges, *self._range_warnings]
+        if not has_output:
+            winner.warnings.insert(0, NO_OUTPUT)
         return winner
 
     def describe(self, params: Values, counts: FloatArray, objective: Objective) -> Setting:
