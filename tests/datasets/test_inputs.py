@@ -88,8 +88,13 @@ def test_truth_without_classes_or_with_another_flag_is_scored(scene, clean, tail
 def test_truth_of_other_classes(scene, clean, refused, cli):
     scene.truth[:, CLASS] = np.where(scene.truth[:, ID] > 5, 3, 19)
     scenes.write_rows(TRUTH, scene.truth)
-    assert "has class 3, 19. Choose with --class" in refused("search", scenes.write_spec("data"))
-    assert_same_figures(cli(*EVAL, "--class", "car", "--class", 19, "--json").json["metrics"], clean)
+    spec = scenes.write_spec("data")
+    assert "3, 19. Choose the one that it holds with --class" in refused("search", spec)
+    assert "has class 3 (car), 19. Choose with --class" in refused("search", spec, "--format", "mot17")
+    assert_same_figures(metrics(classes=(3, 19)), clean)
+    assert_same_figures(
+        cli(*EVAL, "--format", "mot17", "--class", "car", "--class", 19, "--json").json["metrics"], clean
+    )
 
 
 def test_detections_of_several_classes(scene, clean, refused, cli):
@@ -97,9 +102,10 @@ def test_detections_of_several_classes(scene, clean, refused, cli):
     scenes.write_rows(DETECTIONS, np.vstack([scene.detections, cars]))
     assert_same_figures(metrics(), clean)
     scenes.write_rows(DETECTIONS, np.vstack([scene.detections, cars]) - np.eye(8)[CLASS])
-    assert "has classes 0, 2 in column 8" in refused(*EVAL)
-    assert_same_figures(metrics(classes=(0, 1)), clean)
-    cli("search", scenes.write_spec("data"), "--class", 0, "--class", 1)
+    assert "has classes 0, 2, and the truth has 1" in refused(*EVAL)
+    assert_same_figures(metrics(class_map=("0=1",)), clean)
+    assert_same_figures(metrics(format="mot17", classes=(0, 1), merge_classes=True), clean)
+    cli("search", scenes.write_spec("data"), "--format", "mot17", "--class", 0, "--class", 1, "--merge-classes")
     cli("export", "test", "-o", "best.yaml")
     assert "Using --class 0 --class 1" in cli("track", "best.yaml", "data", "--format", "mot15", "-o", "results").err
 
@@ -160,7 +166,6 @@ def test_one_sequence_folder_without_seqinfo_and_with_litter(scene, clean, refus
         (DETECTIONS, "1,-1,1,1,9,9,inf", "line 1: a number is NaN or infinite"),
         (DETECTIONS, "1,-1,1,1,9,9,1\n2,-1,1,1,9", "line 2: found 5 columns"),
         (DETECTIONS, "1,-1,1,l0,9,9,1", "line 1: column 4 (top) is 'l0', not a number"),
-        (DETECTIONS, "frame,id,x1,y1,x2,y2,conf\n1,-1,1,1,9,9,1", "the header calls column 5 'x2'"),
         (DETECTIONS, "1;-1;1.234;1;9;9;0,5", "1.234 is ambiguous"),
         (DETECTIONS, "1,-1,1,1,9,9,1\n" * 10_001, "the limit is 10,000"),
     ],

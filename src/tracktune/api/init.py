@@ -16,8 +16,10 @@ from tracktune.core.compiled import stopwatch
 from tracktune.core.errors import listing, printable
 from tracktune.core.files import write_text
 from tracktune.core.outputs import check_output
-from tracktune.core.sequence import Sequence
-from tracktune.datasets.dataset import Data, Dataset, paths_among
+from tracktune.core.sequence import Sequence, Truth
+from tracktune.datasets.data import Data, paths_among
+from tracktune.datasets.dataset import Dataset
+from tracktune.datasets.truth_classes import classes_in, describe_classes
 from tracktune.metrics.counts import Depth
 from tracktune.pipeline.runner import Runner
 from tracktune.spec.entries import SAMPLE_DEFAULT_SPACE_ABOVE
@@ -94,18 +96,26 @@ def _findings(dataset: Dataset, sequences: list[Sequence]) -> Iterator[str]:
     length = sum(video.length for video in videos)
     yield f"Sequences: {len(videos)} ({listing(video.name for video in videos)}), {length:,} frames"
     yield f"Truth: {sum(int(truth.scored.sum()) for truth in truths):,} boxes to score"
-    classes = np.unique(np.concatenate([truth.rows.category for truth in truths]))
-    classes = classes[classes >= 0]
-    if len(classes):
-        yield f"Classes: {listing(classes, 20)}; scored: {listing(dataset.format.classes) or 'all'}"
-    else:
-        yield "Classes: none, so everything is scored"
+    yield _classes_finding(truths, videos[0])
     for detector in dataset.detectors:
         scores = np.concatenate([sequence.detections.score for sequence in sequences if sequence.detector == detector])
         span = f", scores {scores.min():g} to {scores.max():g}" if len(scores) else ""
         yield f"Detector {detector}: {len(scores):,} detections{span}"
     with_frames = {sequence.name for sequence in sequences if sequence.has_all_frames}
     yield f"Frames (images or video): for {len(with_frames)} of {len(videos)} sequences"
+
+
+def _classes_finding(truths: list[Truth], sequence: Sequence) -> str:
+    classes = classes_in(np.concatenate([truth.rows.category for truth in truths]))
+    if not classes:
+        return "Classes: none, so everything is scored"
+    scored = classes_in(np.concatenate([truth.rows.category[truth.scored] for truth in truths]))
+    names = sequence.class_names
+    manner = ""
+    if len(scored) > 1:
+        manner = ", each on its own" if sequence.rules.per_class else ", as one"
+    chosen = "all" if scored == classes else describe_classes(scored, names)
+    return f"Classes: {describe_classes(classes, names)}; scored: {chosen}{manner}"
 
 
 def _comment(text: str) -> str:

@@ -5,19 +5,28 @@ from pathlib import Path
 from tracktune.api.job_order import SPEC_FILE
 from tracktune.api.options import DataOptions
 from tracktune.core.files import write_text
+from tracktune.datasets.class_names import read_class_names
+from tracktune.datasets.data import paths_among
 from tracktune.pipeline.documents import to_yaml
 from tracktune.spec.entries import Entry, check_entries
-from tracktune.spec.schema import TrackerSpec, load_spec
+from tracktune.spec.schema import Spec, TrackerSpec, load_spec
 
 
 def bundle_spec(path: Path, labels: tuple[str, ...], dataset: DataOptions, folder: Path) -> str:
     """Check the spec as far as that goes without the data, and write it to `folder`. Returns the search's name."""
     spec = load_spec(path).with_data(dataset)
     spec.dataset.data()  # refuses a spec that names no data
+    spec = _with_class_names_inline(spec)
     entries = check_entries(spec, path, labels)
     trackers = tuple(_bundle_entry(entry, folder, f"plugin{number}") for number, entry in enumerate(entries))
     write_text(folder / SPEC_FILE, to_yaml(spec.model_copy(update={"trackers": trackers}).written()))
     return spec.name
+
+
+def _with_class_names_inline(spec: Spec) -> Spec:
+    """A file of names lies beside the spec or the model, not in the data that the cluster sees."""
+    path = paths_among(spec.dataset.model_dump()).get("class_names")
+    return spec.with_data({"class_names": read_class_names(path)}) if path else spec
 
 
 def _bundle_entry(entry: Entry, folder: Path, plugin_folder: str) -> TrackerSpec:

@@ -13,7 +13,7 @@ from tracktune.api.options import DataOptions
 
 MAX_WORKERS = 100_000
 
-DataFolder = Annotated[Path, Argument(metavar="DATA", help="A folder of truth and detections.")]
+DataFolder = Annotated[Path, Argument(metavar="DATA", help="A folder of truth and detections, or a file of truth.")]
 SpecFile = Annotated[Path, Argument(metavar="SPEC", help="The search, in YAML.")]
 SearchName = Annotated[str, Argument(metavar="NAME", help="The latest search of this name.")]
 
@@ -42,7 +42,8 @@ LOCAL_JOBS_ADDRESS = "http://127.0.0.1:8265"
 
 DATA_OPTIONS = {
     "format": Annotated[
-        str | None, Option(help="mot15, mot17, mot20, detrac, visdrone, visdrone2018, mots or kitti-mots.")
+        str | None,
+        Option(help="custom, mot15, mot17, mot20, detrac, visdrone, visdrone2018, kitti, mots or kitti-mots."),
     ],
     "detectors": Annotated[list[str] | None, Option("--detector", help="Only this detector. Repeatable.")],
     "sequences": Annotated[list[str] | None, Option("--sequence", help="Only this sequence. Repeatable.")],

@@ -1,29 +1,26 @@
 """UA-DETRAC: XML truth with ignored regions, a folder of detections per detector, and results as matrices."""
 
-import math
+from dataclasses import replace
 from pathlib import Path
-from xml.parsers import expat
 
 import numpy as np
 
-from tracktune.core.arrays import ranks, round_half_away
-from tracktune.core.errors import InputError
-from tracktune.core.files import check_readable, entries, replacing, write_text
+from tracktune.core.arrays import BoolArray, ranks, round_half_away
+from tracktune.core.files import entries, replacing, write_text
 from tracktune.core.frame_sources import find_frames
 from tracktune.core.regions import IgnoredRegions
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Matching, Rules
 from tracktune.core.sequence import Truth
+from tracktune.datasets.checks import counted
 from tracktune.datasets.format import DEFAULT_DETECTOR, Source, existing, title_of
 from tracktune.datasets.mot import Mot15
-from tracktune.datasets.readers import columns
-from tracktune.datasets.readers.table import Layout, Table
+from tracktune.datasets.readers import detrac_files
+from tracktune.datasets.readers.annotations import Annotations, Purpose, Request
+from tracktune.datasets.readers.detrac_files import MATRICES
 
 IMAGE_SIZE = (960, 540)
 FRAME_RATE = 25.0
-MATRICES = ("LX", "LY", "W", "H")
-"""A result is a file for each side of the box, with a row for each frame and a column for each track."""
-SIDES = ("left", "top", "width", "height")
 
 
 class Detrac(Mot15):
@@ -41,6 +38,7 @@ class Detrac(Mot15):
         trims_ignored_ends=True,
     )
     class_numbers = {"vehicle": 1}  # noqa: RUF012
+    has_one_class = True
 
     @classmethod
     def find(cls, root: Path) -> list[Source]:
@@ -63,39 +61,32 @@ class Detrac(Mot15):
                 sources.append(source)
         return sources
 
-    def read_truth(self, path: Path, source: Source) -> Truth:
-        document = _Document(path)
-        targets = np.array(document.targets).reshape(-1, 2 + len(SIDES))
-        box = np.maximum(round_half_away(targets[:, 2:]), 1.0)  # as the toolkit rounds them
-        rows = Rows.of(frame=targets[:, 0], box=box, identity=targets[:, 1])
-        every_row = np.ones(len(rows), np.bool_)
-        columns.refuse_repeated_ids(rows, every_row, lambda row: f"{path}, line {document.target_lines[row]}")
+    def read(self, path: Path, request: Request) -> Annotations:
+        if request.purpose == Purpose.TRUTH and path.suffix.lower() == ".xml" and not detrac_files.is_cvat(path):
+            return detrac_files.read_truth(path)
+        if request.purpose == Purpose.RESULTS and path.name.endswith("_LX.txt"):
+            return detrac_files.read_matrices(path)
+        return super().read(path, request)
 
-        region_boxes = np.array(document.regions).reshape(-1, len(SIDES))
-        edges = round_half_away(np.hstack([region_boxes[:, :2], region_boxes[:, :2] + region_boxes[:, 2:]]))
+    def usable(self, annotations: Annotations, request: Request) -> BoolArray:
+        if request.purpose == Purpose.TRUTH:
+            return np.ones(len(annotations.rows), np.bool_)  # the toolkit widens such boxes to one pixel
+        return super().usable(annotations, request)
+
+    def truth(self, annotations: Annotations, classes: tuple[int, ...], source: Source) -> Truth:
+        rows = annotations.rows[counted(annotations)]
+        rows = replace(rows, box=np.maximum(round_half_away(rows.box), 1.0))  # as the toolkit rounds them
+        is_own_file = annotations.format == detrac_files.FORMAT
+        boxes = annotations.regions.box if annotations.regions and is_own_file else np.empty((0, 4))
+        edges = round_half_away(np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]))
         regions = IgnoredRegions(edges, frame=None, size=IMAGE_SIZE, raise_to_one=False)
-        wanted = regions.between_visible_ends(rows)
-        rows = rows[rows.frame_order(wanted)]
+        rows = rows[rows.frame_order(regions.between_visible_ends(rows))]
         return Truth(
             rows, scored=np.ones(len(rows), np.bool_), distractor=np.zeros(len(rows), np.bool_), regions=regions
         )
 
-    def find_results(self, folder: Path, name: str) -> Path | None:
-        return existing(folder / f"{name}_LX.txt") or super().find_results(folder, name)
-
-    def read_results(self, path: Path) -> Rows:
-        if not path.name.endswith("_LX.txt"):
-            return super().read_results(path)
-        stem = path.name.removesuffix("LX.txt")
-        tables = [Table(path.with_name(f"{stem}{part}.txt"), Layout((), required=1)) for part in MATRICES]
-        for table in tables:
-            table.refuse(~np.isfinite(table.numbers).all(axis=1), "a number is missing, NaN or infinite.")
-            if table.numbers.shape != tables[0].numbers.shape:
-                raise InputError(f"{table.path}: its frames and tracks do not match those of {path.name}.")
-        left, top, width, height = (table.numbers for table in tables)
-        frame, track = np.nonzero((width > 0) & (height > 0))
-        box = np.column_stack([side[frame, track] for side in (left, top, width, height)])
-        return Rows.of(frame=frame + 1, box=box, identity=track + 1)
+    def own_results(self, folder: Path, name: str) -> Path | None:
+        return existing(folder / f"{name}_LX.txt")
 
     def result_files(self, name: str) -> list[str]:
         return [f"{name}_{part}.txt" for part in (*MATRICES, "speed")]
@@ -133,60 +124,3 @@ def _detection_files(folders: list[Path]) -> dict[str, dict[str, Path]]:
             name, _, detector = path.stem.rpartition("_Det_")
             files.setdefault(detector, {})[name] = path
     return files
-
-
-class _Document:
-    """The boxes of an annotation file. expat, unlike ElementTree, knows the line of each element."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.targets: list[tuple[float, ...]] = []
-        """Frame, id, and the four sides."""
-        self.target_lines: list[int] = []
-        self.regions: list[list[float]] = []
-        self._open_tags: list[str] = []
-        self._frame = math.nan
-        self._identity = math.nan
-        self._parser = expat.ParserCreate()
-        self._parser.StartElementHandler = self._enter
-        self._parser.EndElementHandler = lambda _: self._open_tags.pop()
-        check_readable(path)
-        try:
-            self._parser.Parse(path.read_bytes(), True)
-        except expat.ExpatError as error:
-            raise InputError(f"{path}, line {error.lineno}: not valid XML ({expat.ErrorString(error.code)}).") from None
-
-    def _enter(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]  # without a namespace
-        if not self._open_tags and tag != "sequence":
-            raise self._error(f"the root element is <{tag}>. A UA-DETRAC annotation file has <sequence>.")
-        if tag == "frame":
-            self._frame = self._number(tag, attributes, "num", columns.MAX_FRAME, whole=True)
-        elif tag == "target":
-            self._identity = self._number(tag, attributes, "id", columns.EXACT_INTEGERS, whole=True)
-        elif tag == "box":
-            box = [self._number(tag, attributes, side, columns.MAX_COORDINATE) for side in SIDES]
-            if self._open_tags[-1] == "ignored_region":
-                self.regions.append(box)
-            elif self._open_tags[-1] == "target" and "frame" in self._open_tags:
-                self.targets.append((self._frame, self._identity, *box))
-                self.target_lines.append(self._parser.CurrentLineNumber)
-            else:
-                raise self._error("this <box> is neither in <ignored_region> nor in a <target> of a <frame>.")
-        self._open_tags.append(tag)
-
-    def _number(self, tag: str, attributes: dict[str, str], name: str, limit: float, whole: bool = False) -> float:
-        if name not in attributes:
-            raise self._error(f"<{tag}> has no attribute {name}.")
-        try:
-            value = float(attributes[name])
-        except ValueError:
-            value = math.nan
-        is_in_range = abs(value) <= limit  # NaN is not
-        if not is_in_range or (whole and (value < 0 or not value.is_integer())):
-            kind = "a whole number from 0" if whole else "a number"
-            raise self._error(f"{name} of <{tag}> is {attributes[name][:40]!r}. It must be {kind} up to {limit:,.0f}.")
-        return value
-
-    def _error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {self._parser.CurrentLineNumber}: {cause}")

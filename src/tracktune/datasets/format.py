@@ -1,4 +1,4 @@
-"""What a format has to provide. Readers return rows sorted by frame, numbered as in the file."""
+"""A format is a preset: a layout, scoring rules and a writer. Any reader's files may lie in any layout."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 
-from tracktune.core.errors import InputError, quoted, suggest
+from tracktune.core.arrays import BoolArray
 from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth, without_detector_folder
-from tracktune.datasets.readers.columns import MAX_CLASS
+from tracktune.datasets.checks import with_area
+from tracktune.datasets.readers.annotations import Annotations, Request
+from tracktune.datasets.readers.reading import read_annotations
 
 DEFAULT_DETECTOR = "default"
 
@@ -27,16 +29,18 @@ class Source:
     detector: str
     truth: Path | None
     detections: Path
-    """Where they belong; the file may be missing."""
+    """A file or a folder of labels, or where the file belongs if it is missing."""
     frames: Frames | None = None
     info: Path | None = None
-    """The seqinfo.ini, if there is one."""
+    """The seqinfo.ini or seqmap that states the length."""
     length: int | None = None
     """In frames, where the layout states it."""
     size: tuple[int, int] | None = None
     """Width and height in pixels."""
     rate: float | None = None
     """In frames per second."""
+    alias: str | None = None
+    """Another name that its detections and results may have: that of its truth's file, or the one inside it."""
 
     @property
     def short_title(self) -> str:
@@ -45,47 +49,44 @@ class Source:
 
 
 class Format(ABC):
-    """A benchmark's layout, files and rules. An instance reads the rows of the classes that it was made with."""
+    """Where a benchmark keeps its files, how it scores them, and how it wants results written."""
 
     rules: Rules
     first_frame = 1
     """What the benchmark calls the first frame."""
     class_numbers: Mapping[str, int] = MappingProxyType({})
-    """The number of each class that has a name."""
+    """The number of each class that can be chosen by name, in lower case."""
+    unscored_classes: Mapping[str, int] = MappingProxyType({})
+    """The same for classes that cannot be chosen, but that the rules must recognise."""
     default_classes: tuple[int, ...] = ()
     """Those that are scored unless others are chosen. With none, all are."""
-
-    def __init__(self, classes: tuple[str | int, ...] = ()) -> None:
-        self.classes_were_chosen = bool(classes)
-        self.classes = tuple(sorted({self._class_number(name) for name in classes})) or self.default_classes
-
-    def _class_number(self, name: str | int) -> int:
-        text = str(name).strip().lower()
-        if text in self.class_numbers:
-            return self.class_numbers[text]
-        # Where each class is scored on its own, only the benchmark's classes can be.
-        is_number = text.isdecimal() and float(text) <= MAX_CLASS
-        if is_number and (not self.rules.per_class or int(text) in self.class_numbers.values()):
-            return int(text)
-        hint = suggest(text, self.class_numbers) if self.class_numbers else "It has one class."
-        raise InputError(f"{quoted(name)} is not a class of the {self.rules.name} format. {hint}")
+    is_benchmark = True
+    """Whether class numbers are the benchmark's, and not the user's."""
+    has_one_class = False
+    """Whether all boxes are of one class, whatever the files say."""
 
     @classmethod
     @abstractmethod
     def find(cls, root: Path) -> list[Source]:
         """The sequences under a folder; none if it has another layout."""
 
-    @abstractmethod
-    def read_truth(self, path: Path, source: Source) -> Truth:
-        """The truth, with what the rules need: which rows are scored, distractors and ignored regions."""
+    def read(self, path: Path, request: Request) -> Annotations:
+        """Read a file by its content. Only a benchmark with files of a kind of its own has more to do."""
+        return read_annotations(path, request)
+
+    def usable(self, annotations: Annotations, request: Request) -> BoolArray:
+        """(rows,) those that the benchmark reads at all. Warns of the others."""
+        return with_area(annotations)
 
     @abstractmethod
-    def read_detections(self, path: Path) -> Rows:
-        """The detections of the chosen classes, without ids."""
+    def truth(self, annotations: Annotations, classes: tuple[int, ...], source: Source) -> Truth:
+        """The truth, with what the rules need: which rows are scored, distractors and ignored regions.
 
-    @abstractmethod
-    def read_results(self, path: Path) -> Rows:
-        """A tracker's output of the chosen classes, with its ids."""
+        Args:
+            annotations: The usable rows in the file's order, with the benchmark's class and frame numbers.
+            classes: Those to score. With none, all are.
+            source: With the image size, if that is stated anywhere.
+        """
 
     @abstractmethod
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
@@ -103,9 +104,9 @@ class Format(ABC):
         """The names of the files that `write_results` writes."""
         return [f"{name}.txt"]
 
-    def find_results(self, folder: Path, name: str) -> Path | None:
-        """The result file of this name in this folder, if there is one."""
-        return existing(folder / f"{name}.txt", folder / f"{name}.csv")
+    def own_results(self, folder: Path, name: str) -> Path | None:
+        """A sequence's results in this folder, if they are there under a name that only this benchmark uses."""
+        return None
 
 
 def existing(*paths: Path) -> Path | None:

@@ -1,13 +1,16 @@
 """Settles where a sequence starts and ends, and counts its frames from 0."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from tracktune.core.errors import InputError, quoted
 from tracktune.core.rows import Rows
+from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence, Truth
 from tracktune.datasets.format import Format, Source
+from tracktune.datasets.readers.annotations import Annotations
 from tracktune.datasets.readers.columns import MAX_FRAME
 
 
@@ -20,6 +23,12 @@ class Files:
     rows: Rows
     """Detections or results."""
     rows_path: Path
+    rules: Rules
+    class_names: Mapping[int, str]
+    truth_annotations: Annotations | None = None
+    """What the truth's file says besides its rows."""
+    annotations: Annotations | None = None
+    """The same for `rows`. Its own rows are in the file's order and have the file's classes, scored or not."""
     detections_beside: Rows | None = None
     """Where `rows` are results: the detections that they may have come from."""
 
@@ -57,9 +66,22 @@ def number_frames(all_files: list[Files], data_format: Format, offset: int | Non
     for files, spans in zip(all_files, all_spans, strict=True):
         if offset is None and data_format.first_frame == 1:
             _refuse_disagreement(files, spans)
-        first, length = _first_frame_and_length(files.source, spans, data_format, counts_from_zero)
-        sequences.append(_sequence(files, data_format, first=first, length=length, offset=offset or 0))
+        first, length = _first_frame_and_length(files, spans, data_format, counts_from_zero)
+        sequences.append(_sequence(files, first=first, length=length, offset=offset or 0))
     return sequences
+
+
+def evident_offset(all_files: list[Files], data_format: Format) -> int | None:
+    """Where one side's format fixes its first frame, a row on frame 0 in the other shows that they are one apart."""
+    if data_format.first_frame != 1 or not all(files.truth_annotations and files.annotations for files in all_files):
+        return None
+    truths = [files.truth_annotations for files in all_files if files.truth_annotations]
+    others = [files.annotations for files in all_files if files.annotations]
+    for fixed, unknown, offset in ((truths, others, 1), (others, truths, -1)):
+        is_one_sided = all(file.counts_from_one for file in fixed) and not any(file.counts_from_one for file in unknown)
+        if is_one_sided and all(file.rows.frame.min() == 0 for file in unknown if file.rows):
+            return offset if any(file.rows for file in unknown) else None
+    return None
 
 
 def _spans(files: Files, offset: int) -> Spans:
@@ -96,13 +118,12 @@ def _refuse_disagreement(files: Files, spans: Spans) -> None:
     )
 
 
-def _first_frame_and_length(
-    source: Source, spans: Spans, data_format: Format, counts_from_zero: bool
-) -> tuple[int, int]:
+def _first_frame_and_length(files: Files, spans: Spans, data_format: Format, counts_from_zero: bool) -> tuple[int, int]:
     """The first frame is in the truth's numbering. Refuses rows past a stated length."""
+    source = files.source
     first = min([data_format.first_frame, *(span.first for span in spans.values())])
     last = max([first, *(span.last for span in spans.values())])
-    known_length = source.length or (source.frames.count if source.frames else 0)
+    known_length = source.length or (source.frames.count if source.frames else _length_in_files(files))
     if counts_from_zero and first == 1 and last < known_length:
         first = 0  # nothing is on its first frame, but the other sequences show how this data counts
     if not source.length:
@@ -111,19 +132,24 @@ def _first_frame_and_length(
     for path, span in spans.items():
         if span.last > stated.last:
             raise InputError(
-                f"{path} has frames {span}, but by the seqLength in {source.info} the sequence has "
+                f"{path} has frames {span}, but by the length in {source.info} the sequence has "
                 f"frames {stated}. Correct one of them."
             )
     return first, source.length
 
 
-def _sequence(files: Files, data_format: Format, first: int, length: int, offset: int) -> Sequence:
+def _length_in_files(files: Files) -> int:
+    """0 if neither says. It may be that of a part of the video, so later rows are not refused."""
+    return max(((file.length or 0) for file in (files.truth_annotations, files.annotations) if file), default=0)
+
+
+def _sequence(files: Files, first: int, length: int, offset: int) -> Sequence:
     source = files.source
     return Sequence(
         name=source.name,
         title=source.title,
         detector=source.detector,
-        rules=data_format.rules,
+        rules=files.rules,
         length=length,
         detections=files.rows.shifted(offset - first),
         truth=files.truth.shifted(-first) if files.truth else None,
@@ -131,6 +157,7 @@ def _sequence(files: Files, data_format: Format, first: int, length: int, offset
         rate=source.rate,
         frames=source.frames,
         first_number=first - offset,
+        class_names=files.class_names,
     )
 
 

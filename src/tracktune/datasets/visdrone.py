@@ -11,12 +11,14 @@ from tracktune.core.regions import IgnoredRegions
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Matching, Rules
 from tracktune.core.sequence import Truth
+from tracktune.datasets.checks import leave_out, with_area
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.layouts import kind_folders
-from tracktune.datasets.readers import columns
-from tracktune.datasets.readers.table import Layout, Table, write_table
+from tracktune.datasets.readers.annotations import Annotations, Purpose, Request
+from tracktune.datasets.readers.columns import BOX_COLUMNS
+from tracktune.datasets.readers.table import write_table
 
-LAYOUT = Layout((*columns.BOX_COLUMNS, "score", "class"), required=8)
+COLUMNS = (*BOX_COLUMNS, "score", "class")
 REGION_CLASSES = (0, 11)
 """`ignored region` and `others`: the toolkit ignores what lies inside either."""
 
@@ -38,6 +40,7 @@ class VisDrone(Format):
         partly_tracked_needs_output=True,
     )
     class_numbers = {"pedestrian": 1, "car": 4, "van": 5, "truck": 6, "bus": 9}  # noqa: RUF012
+    unscored_classes = {"people": 2, "bicycle": 3, "tricycle": 7, "awning_tricycle": 8, "motor": 10}  # noqa: RUF012
     default_classes = tuple(class_numbers.values())
     regions_come_from_cleaned_truth = False
 
@@ -47,11 +50,20 @@ class VisDrone(Format):
         sources = kind_folders(root, truth="annotations", detections="detections", frames=("sequences",))
         return [source for source in sources if not source.name.endswith("_clean")]
 
-    def read_truth(self, path: Path, source: Source) -> Truth:
-        table, rows, wanted = _read(path)
-        columns.refuse_detections(table, rows, "truth")
-        columns.refuse_repeated_ids(rows, wanted & np.isin(rows.category, self.classes), table.place, per_class=True)
-        rows = rows[rows.frame_order(wanted)]
+    def read(self, path: Path, request: Request) -> Annotations:
+        annotations = super().read(path, request)
+        is_classless_text = annotations.format == "MOT" and (annotations.rows.category == NONE).all()
+        if is_classless_text and len(annotations.rows):
+            # Column 8 is the class here, whatever follows it. In MOT's files it may be a world coordinate.
+            annotations = super().read(path, replace(request, columns=COLUMNS))
+        return replace(annotations, ignored=None)  # the toolkit does not look at the flag
+
+    def usable(self, annotations: Annotations, request: Request) -> BoolArray:
+        usable = leave_out(annotations, annotations.rows.frame == 0, "on frame 0, as VisDrone's toolkit does")
+        return usable & with_area(annotations) if request.purpose == Purpose.DETECTIONS else usable
+
+    def truth(self, annotations: Annotations, classes: tuple[int, ...], source: Source) -> Truth:
+        rows = annotations.rows.by_frame()
         regions = _regions(rows, source)
         outside = ~regions.cover(rows) if regions else np.ones(len(rows), np.bool_)
         if self.regions_come_from_cleaned_truth:
@@ -61,24 +73,12 @@ class VisDrone(Format):
             rows = rows[outside & ~np.isin(rows.category, REGION_CLASSES)]
         return Truth(
             rows,
-            scored=np.isin(rows.category, self.classes),
+            scored=np.isin(rows.category, classes),
             distractor=np.zeros(len(rows), np.bool_),
-            classes=self.classes,
+            classes=classes,
             regions=regions,
             last_frame=int(rows.frame.max(initial=0)),
         )
-
-    def read_detections(self, path: Path) -> Rows:
-        table, rows, wanted = _read(path)
-        wanted &= columns.with_area(table, rows) & np.isin(rows.category, self.classes)
-        rows = replace(rows, identity=np.full(len(rows), NONE))
-        return rows[rows.frame_order(wanted)]
-
-    def read_results(self, path: Path) -> Rows:
-        table, rows, wanted = _read(path)
-        wanted &= columns.confirmed(table, rows) & np.isin(rows.category, self.classes)
-        columns.refuse_repeated_ids(rows, wanted, table.place, per_class=True)
-        return rows[rows.frame_order(wanted)]
 
     def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
         unused = np.full(len(rows), NONE)
@@ -93,22 +93,16 @@ class VisDrone2018(VisDrone):
     regions_come_from_cleaned_truth = True
 
 
-def _read(path: Path) -> tuple[Table, Rows, BoolArray]:
-    """The table, its rows in file order, and which of them the toolkit reads."""
-    table = Table(path, LAYOUT)
-    rows = columns.box_rows(table, columns.class_numbers(table, columns.CLASS_COLUMN))
-    return table, rows, table.leave_out(rows.frame == 0, "on frame 0, as VisDrone's toolkit does")
-
-
 def _regions(rows: Rows, source: Source) -> IgnoredRegions | None:
     marked = rows[np.isin(rows.category, REGION_CLASSES)]
     if not len(marked):
         return None
-    if source.frames is None:
+    size = source.frames.size if source.frames else source.size
+    if size is None:
         raise InputError(
             f"{source.truth}: its ignored regions need the image size. "
-            f"Put at least the first frame in sequences/{source.name}/, or name the frames with --frames."
+            f"Put at least the first frame in sequences/{source.name}/, or give --frames or --size."
         )
     box = np.maximum(round_half_away(marked.box), 1.0)  # as the toolkit rounds them
     edges = np.hstack([box[:, :2], box[:, :2] + box[:, 2:]])
-    return IgnoredRegions(edges, frame=marked.frame, size=source.frames.size, raise_to_one=True)
+    return IgnoredRegions(edges, frame=marked.frame, size=size, raise_to_one=True)

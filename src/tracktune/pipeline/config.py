@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tracktune.core.errors import InputError, suggest
-from tracktune.datasets.dataset import paths_among
+from tracktune.datasets.data import paths_among
 from tracktune.pipeline.documents import read_mapping
 from tracktune.trackers.params import Params, plain_cause
 from tracktune.trackers.registry import TrackerRef, find_tracker

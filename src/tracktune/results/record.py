@@ -14,6 +14,7 @@ from tracktune.spec.schema import DatasetSpec, Published
 from tracktune.trackers.params import Values
 from tracktune.trackers.plugins.sources import Source
 
+MERGED_FORMATS = ("mot15", "mot17", "mot20")
 HeldOutKind = Literal["exact", "nested", "optimistic"]
 Interval95 = tuple[float, float]
 
@@ -231,6 +232,15 @@ class Record(BaseModel):
     """A digest of each Parquet file, by its name. The first release wrote none."""
     mlflow_run: str | None = None
     """The id of its run, once it is logged."""
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Read search.json. The first release always scored the chosen classes of MOTChallenge's formats as one."""
+        record = cls.model_validate_json(text)
+        dataset = record.dataset
+        if dataset.classes and "merge_classes" not in dataset.model_fields_set and record.rules in MERGED_FORMATS:
+            return record.model_copy(update={"dataset": dataset.model_copy(update={"merge_classes": True})})
+        return record
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

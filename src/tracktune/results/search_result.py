@@ -37,7 +37,7 @@ class SearchResult:
         text = (folder / RECORD).read_bytes()
         try:
             check_format(StatedFormat.model_validate_json(text).format, folder)
-            return cls(Record.model_validate_json(text), folder)
+            return cls(Record.from_json(text), folder)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(str(part) for part in problem["loc"])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from tracktune.core.errors import InputError
-from tracktune.datasets.dataset import Data, paths_among
+from tracktune.datasets.data import Data, paths_among
 from tracktune.metrics.counts import Depth
 from tracktune.pipeline.documents import read_mapping
 from tracktune.spec.objective import Objective
