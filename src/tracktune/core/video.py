@@ -37,7 +37,7 @@ LONGEST_PAUSE_SECONDS = 10.0
 class Timing(NamedTuple):
     """How many frames a video shows, and how many of them in a second."""
 
-    count: int
+    frames: int
     rate: float | None
 
 
@@ -50,7 +50,7 @@ class Video(Frames):
 
     @property
     def count(self) -> int:
-        return self._timing.count
+        return self._timing.frames
 
     @property
     def rate(self) -> float | None:
@@ -66,8 +66,8 @@ class Video(Frames):
                 stated_rate = float(stream.guessed_rate or 0) or None
             times = _packet_times(self.path) if _has_a_frame_in_each_packet(self.path) else self._decoded_times()
         except (av.FFmpegError, _NoVideoStream):
-            return Timing(count=0, rate=None)
-        return Timing(count=len(times), rate=_rate(times, stated_rate))
+            return Timing(frames=0, rate=None)
+        return Timing(frames=len(times), rate=_rate(times, stated_rate))
 
     def _decoded_times(self) -> FloatArray:
         """(frames,) in seconds. This takes a full decode, so it is remembered for the file's content."""
