@@ -13,11 +13,16 @@ import tracktune
 from tests.support import scenes
 from tests.support.checks import assert_same_figures, figures_of, table_rows
 from tests.support.excerpts import cut_scene, official_on_parts
-from tracktune import InputError, run_search
+from tests.trackers.test_tpm import write_masks
+from tracktune import Data, InputError, run_search
 from tracktune.core.cache import Cache
+from tracktune.datasets.dataset import Dataset
 from tracktune.execution.scheduler import Scheduler
+from tracktune.metrics.counts import Depth
+from tracktune.metrics.formulas import compute_metrics
 from tracktune.mlflow_log.content import study_content
-from tracktune.pipeline.runner import Runner
+from tracktune.pipeline.config import load_config
+from tracktune.pipeline.runner import Runner, keep_settings
 from tracktune.results.search_result import SearchResult
 from tracktune.results.store import Store
 from tracktune.search.plan import make_plan
@@ -124,11 +129,25 @@ def test_a_nested_search_fits_its_ranges_without_its_block():
     assert max(study.without([1]).space.ranges["sigma_h"]) <= 1 < max(study.without([0]).space.ranges["sigma_h"])
 
 
-def test_blocks_have_every_score_threshold():
-    data = scenes.write_detrac("detrac", "MVI_1", SCENE)
-    (winner,) = searched(data, {"t_min": [2]}).best
-    assert winner.held_out == pytest.approx(winner.value, abs=3)
-    assert winner.value == tracktune.evaluate(data, config=winner.config).metrics["PR-MOTA"]
+@pytest.mark.parametrize("kind", ["thresholds", "masks of two classes"])
+def test_a_block_of_a_sweep_scores_as_that_range_of_the_result_files(kind):
+    if kind == "thresholds":
+        scenes.write_detrac("data", "MVI_1", scenes.crowd(4, length=16), regions=[(50, 0, 30, 120)])
+    else:
+        write_masks(5, "data/instances_txt/0001.txt", "data/detections/0001.txt", 0, (1, 2))
+    (sequence,) = Dataset("data").load()
+    configs = [load_config({"tracker": "iou", "params": {"sigma_iou": 0.3, "t_min": t_min}}) for t_min in (1, 4)]
+    settings = [config.params for config in configs]
+    tracker = configs[0].tracker.load()
+    blocks = ((1, 7), (8, 15))
+    runner = Runner(sequence, Cache())
+    counts, _ = runner.sweep(tracker, settings[:1], keep_settings(*settings), Depth.HOTA, blocks=blocks)
+    _, *by_block = np.split(counts, 3, axis=-1)
+    for point, config in enumerate(configs):
+        tracktune.track(config, "data", "results")
+        for (first, last), of_block in zip(blocks, by_block, strict=True):
+            expected = tracktune.evaluate(Data("data", frame_range=f"{first}:{last}"), "results").metrics
+            assert compute_metrics(of_block[:, 0, point], sequence.rules) == pytest.approx(expected)
 
 
 def test_a_short_clip_says_why_it_has_no_held_out_score(caplog):

@@ -45,10 +45,14 @@ class Excerpt:
         new_source = np.empty(detection_count + len(tracks.made), np.int32)
         new_source[kept_sources] = np.arange(len(kept_sources))
         rows = self._kept(tracks.frame)
+        track = tracks.track.take(rows)
+        has_rows = np.bincount(track, minlength=tracks.count) > 0
         return replace(
             tracks,
             frame=self._new_frame.take(tracks.frame.take(rows)),
-            track=tracks.track.take(rows),
+            track=track,
+            # No setting keeps a track without rows, so settings that differ only in such tracks are scored once.
+            limits={name: np.where(has_rows, limit, -np.inf) for name, limit in tracks.limits.items()},
             source=new_source.take(tracks.source.take(rows)),
             made=self._renumbered(tracks.made[made]) if len(tracks.made) else tracks.made,
             made_from=np.full(len(made), NONE, np.int32),

@@ -55,7 +55,8 @@ def trust_lines(winner: Winner) -> Iterator[str]:
     if winner.held_out_blocks:
         yield (
             f"With only one video, the held-out score and both intervals come from {len(winner.held_out_blocks)} "
-            f"blocks of time. On the same blocks, the defaults score {metric_text(winner.held_out_baseline)}."
+            f"blocks of time. Identities need only last for a block, so compare it with the defaults on the same "
+            f"blocks, {metric_text(winner.held_out_baseline)}."
         )
     if validation := winner.validation:
         yield f"Validation: {metric_text(validation.value)}, defaults {metric_text(validation.baseline)}"
