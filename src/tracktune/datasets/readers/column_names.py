@@ -102,9 +102,8 @@ class Naming:
 
     @property
     def is_in_mot_order(self) -> bool:
-        """Whether the first six columns are MOT's."""
-        positions = [self.index["frame"], self.index.get("id"), *self.box_indices]
-        return positions == list(range(6)) and self.box_form[2] == "width" and "cx" not in self.box_form
+        """Whether the first six columns are frame, id and the box, in whichever form."""
+        return [self.index["frame"], self.index.get("id"), *self.box_indices] == list(range(6))
 
     def is_vague(self, meaning: str) -> bool:
         """Whether the column that has this meaning might as well mean something else."""

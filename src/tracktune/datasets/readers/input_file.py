@@ -102,6 +102,10 @@ def open_zip(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         _check_member_count(path)
         with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                if "\\" in member.filename:  # as Windows PowerShell writes it
+                    member.filename = member.filename.replace("\\", "/")
+                    archive.NameToInfo[member.filename] = member
             yield archive
     except ZIP_ERRORS as error:
         raise InputError(f"{path}: this zip is damaged ({error}). Export or pack it again.") from None

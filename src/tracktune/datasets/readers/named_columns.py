@@ -136,7 +136,7 @@ def read_table(table: NamedTable, request: Request) -> Annotations:
     flags = _optional_numbers(table, "flag") if request.purpose == Purpose.TRUTH else None
     rows = Rows.of(
         frame=columns.checked_frames(table, table.numbers("frame")),
-        box=_boxes(table, request),
+        box=left_top_size(table, request),
         score=scores if flags is None else flags,  # as in a file without a header, so that both have one fingerprint
         category=classes.numbers,
         identity=None if request.purpose == Purpose.DETECTIONS else _identities(table, request.purpose),
@@ -178,7 +178,8 @@ def _of_sequence(table: NamedTable, request: Request) -> NamedTable:
     )
 
 
-def _boxes(table: NamedTable, request: Request) -> FloatArray:
+def left_top_size(table: NamedTable, request: Request) -> FloatArray:
+    """(rows, 4) the boxes as left, top, width and height in pixels."""
     naming = table.naming
     box = np.stack([table.numbers(meaning) for meaning in naming.box_form], axis=1)
     columns.check_coordinates(table, box)

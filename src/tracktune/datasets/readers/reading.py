@@ -16,17 +16,13 @@ JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*("|\}|$)|\[\s*([\[\]{"]|[-\d.
 XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|annotations|.*(</|/>))", re.DOTALL)
 """A MOT header may start with <frame> too, but closes no element."""
 UTF16_XML_STARTS = ("\ufeff<?xml".encode("utf-16-le"), "\ufeff<?xml".encode("utf-16-be"))
+FRACTION_SECOND = re.compile(rb"\s*\S+\s+-?0?\.\d*[1-9]")
+"""MOT has the id there."""
+OTHER_ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd")
 UNREAD_STARTS = {
     (b"\xff\xfe", b"\xfe\xff"): "UTF-16 text. Save the file as UTF-8",
     (b"\xd0\xcf\x11\xe0",): "an Excel file, which is not read. Save it as CSV",
-    (
-        b"\x1f\x8b",
-        b"BZh9",
-        b"\xfd7zXZ",
-        b"7z\xbc\xaf",
-        b"Rar!",
-        b"\x28\xb5\x2f\xfd",
-    ): "an archive but no zip. Unpack it",
+    OTHER_ARCHIVES: "an archive, but not a zip. Unpack it",
     ZIP_STARTS: "a zip in a zip. Unpack the outer one",
     (b"PAR1", b"ARROW1"): "a Parquet or Arrow file, which is not read. Save it as CSV",
     (b"\x93NUMPY",): "a NumPy array, which is not read. Save it as CSV",
@@ -36,7 +32,8 @@ UNREAD_STARTS = {
 FORMATS = "MOT text, tables with named columns, CVAT, Label Studio, COCO, KITTI and YOLO labels"
 COMPANIONS = ("labels.txt", "dataset_meta.json", "classes.txt", "readme.txt", "train.txt")
 """Files that hold no boxes."""
-MOT_FILES = {Purpose.TRUTH: "gt/gt.txt", Purpose.DETECTIONS: "det/det.txt"}
+CVAT_XML = "annotations.xml"
+MOT_TRUTH = "gt/gt.txt"
 
 
 def read_annotations(path: Path, request: Request) -> Annotations:
@@ -50,17 +47,20 @@ def read_annotations(path: Path, request: Request) -> Annotations:
 
 def _read_collection(files: Collection, request: Request) -> Annotations:
     path = files.path
-    videos = yolo.label_files(files, request.sequence)
+    has_truth_of_cvat = request.purpose == Purpose.TRUTH and files.called(CVAT_XML, MOT_TRUTH)
+    videos = {} if has_truth_of_cvat else yolo.label_files(files, request.sequence)
     if videos:
         return yolo.read(files, videos, request)
-    members = _members(files, request.purpose)
+    members = _members(files)
     if not members:
         kind = "zip" if files.is_zip else "folder"
         raise InputError(f"{path}: this {kind} has no file in a format that is read. Those are {FORMATS}.")
-    name, *others = members[choose_sequence(members, request.sequence, path)]
-    if others:
-        raise InputError(f"{path}: any of {listing([name, *others])} may be the {request.purpose}. Keep one of them.")
-    return _read_file(files.file(name), request)
+    names = members[choose_sequence(members, request.sequence, path)]
+    folder = "det" if request.purpose == Purpose.DETECTIONS else "gt"
+    names = [name for name in names if folder in PurePosixPath(name).parts] or names
+    if len(names) > 1:
+        raise InputError(f"{path}: any of {listing(names)} may be the {request.purpose}. Keep one of them.")
+    return _read_file(files.file(names[0]), request)
 
 
 def sequences_in(path: Path, columns: tuple[str, ...] = ()) -> list[str]:
@@ -80,7 +80,7 @@ def _sequences_in_collection(files: Collection, columns: tuple[str, ...]) -> lis
     videos = yolo.label_files(files)
     if videos or not files.is_zip:
         return [name for name in videos if name]
-    members = _members(files, Purpose.TRUTH)
+    members = _members(files)
     if len(members) == 1:
         ((sequence, (name, *_)),) = members.items()
         return _sequences_in_file(files.file(name), columns) or ([sequence] if sequence else [])
@@ -95,20 +95,15 @@ def holds_yolo_labels(folder: Path) -> bool:
         return files is not None and bool(yolo.label_files(files))
 
 
-def _members(files: Collection, purpose: Purpose) -> dict[str, list[str]]:
-    """The files that may be those of each sequence. One that stands alone under a fixed name has an empty name."""
-    fixed = (
-        files.called("annotations.xml")
-        or files.called(MOT_FILES.get(purpose, "gt/gt.txt"))
-        or files.called("gt/gt.txt", "gt.txt", "det/det.txt")
-    )
-    if len(fixed) == 1:
-        return {"": fixed}
+def _members(files: Collection) -> dict[str, list[str]]:
+    """The files that may be those of each sequence."""
     members = defaultdict(list)
-    for name in fixed:
+    for name in files.called(CVAT_XML) or files.called(MOT_TRUTH, "det/det.txt") or files.called("gt.txt"):
         folders = [part for part in PurePosixPath(name).parts[:-1] if part not in ("gt", "det")]
         members[folders[-1] if folders else ""].append(name)
-    if not fixed:
+    if len(members) == 1:
+        return {"": next(iter(members.values()))}  # an enclosing folder names nothing
+    if not members:
         for name in files.names:
             member = PurePosixPath(name)
             if member.name.lower() not in COMPANIONS and member.suffix != ".names":
@@ -122,17 +117,12 @@ def _read_file(file: InputFile, request: Request) -> Annotations:
     head = _checked_head(file)
     if kitti.looks_like_kitti(head) and not request.columns:
         return kitti.read(file, request)
-    if yolo.looks_like_labels(head) and not request.columns and _has_fraction_second(head):
+    if not request.columns and FRACTION_SECOND.match(head) and yolo.looks_like_labels(head):
         raise InputError(
             f"{file}: this is one file of YOLO labels, which has no frame numbers. Name the folder that has a file "
             "for each frame, such as NAME_1.txt."
         )
     return text_tables.read(file, request)
-
-
-def _has_fraction_second(head: bytes) -> bool:
-    """MOT has the id there."""
-    return re.match(rb"\s*\S+\s+-?0?\.\d*[1-9]", head) is not None
 
 
 def _sequences_in_file(file: InputFile, columns: tuple[str, ...]) -> list[str]:
@@ -166,6 +156,8 @@ def _checked_head(file: InputFile) -> bytes:
     for starts, cause in UNREAD_STARTS.items():
         if head.startswith(starts):
             raise InputError(f"{file}: this is {cause}.")
+    if file.path.suffix.lower() == ".zip" and file.member is None:
+        raise InputError(f"{file}: this is not a zip, or its start is damaged. Export or pack it again.")
     if b"\0" in head[:1024]:
         raise InputError(f"{file}: this is not UTF-8 text, and in no format that is read. Those are {FORMATS}.")
     return head

@@ -22,9 +22,12 @@ def read(file: InputFile, request: Request) -> Annotations:
     table = _named_table(file, header, request.columns)
     if table is None:
         return named_columns.nothing(file)
-    if header is not None and _leaves_the_rest_to_mot(table):
-        return replace(mot_text.read(file, request), states_boxes=table.naming.states_boxes)
-    annotations = named_columns.read_table(table, request)
+    if _leaves_the_rest_to_mot(table):
+        annotations = mot_text.read(file, request, header_was_read=True)
+        rows = replace(annotations.rows, box=named_columns.left_top_size(table, request))
+        annotations = replace(annotations, rows=rows, states_boxes=table.naming.states_boxes)
+    else:
+        annotations = named_columns.read_table(table, request)
     return replace(annotations, states_boxes=True) if request.columns else annotations
 
 
@@ -89,7 +92,7 @@ def _has_numbers(line: str, fewest: int) -> bool:
 
 
 def _check_given_names(sheet: Sheet, naming: Naming) -> None:
-    """Columns after the last name are not read, so only the box and the frame must be there."""
+    """A row may stop short, but not before the frame and the box."""
     needed = max(*naming.box_indices, naming.index["frame"]) + 1
     short = sheet.widths < needed
     if short.any():
@@ -120,9 +123,9 @@ def _starts_with_row_numbers(sheet: Sheet, names: int) -> bool:
 
 
 def _leaves_the_rest_to_mot(table: NamedTable) -> bool:
-    """Whether a header names MOT's first columns and stops before the class, which the rows may have."""
+    """Whether the names are in MOT's order and stop before the flag or the class, which the rows have."""
     naming = table.naming
-    if not naming.is_in_mot_order or naming.in_fractions or len(table.columns) <= len(naming.names):
+    if not naming.is_in_mot_order or len(table.columns) <= len(naming.names):
         return False
     rest = naming.names[columns.SCORE_COLUMN :]
     return not rest or (
