@@ -68,7 +68,7 @@ def _with_unknown_names(line: str, index: int, separator: str) -> Header | None:
     names = cells.split_cells(line, separator)
     if len([name for name in names if name]) < MOT_COLUMNS or all(PLACEHOLDER.fullmatch(name) for name in names):
         return None
-    starts_like_a_header = understand(names[0]) is not None
+    starts_like_a_header = _count_known(names[:2]) == 2
     if separator == " " and not starts_like_a_header:
         return None
     return Header(names, index, separator)

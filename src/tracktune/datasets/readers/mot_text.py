@@ -24,10 +24,10 @@ CLASS_WORD = re.compile(r"(?!.*\.(jpe?g|png|bmp|tiff?|webp|mp4|avi|mov|mkv)$)(?!
 """Has a letter, and is neither a file's name nor a date, which people also add to their rows."""
 
 
-def read(file: InputFile, request: Request, header_was_read: bool = False) -> Annotations:
+def read(file: InputFile, request: Request) -> Annotations:
     """Read frame, id, left, top, width, height, and then any score (in truth, the flag) and class."""
     is_truth = request.purpose == Purpose.TRUTH
-    table = Table(file, LAYOUTS[request.purpose], header_was_read)
+    table = Table(file, LAYOUTS[request.purpose], check_header=False)
     classes = _classes(table, is_truth)
     rows = columns.box_rows(table, classes.numbers, with_ids=request.purpose != Purpose.DETECTIONS)
     width = table.numbers.shape[1]

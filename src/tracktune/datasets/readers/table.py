@@ -61,9 +61,9 @@ class Table:
         numbers: (rows, columns), with NaN where a row stops short. The required columns are finite.
     """
 
-    def __init__(self, path: Path | InputFile, layout: Layout, header_was_read: bool = False) -> None:
-        """Read a file. Unless `header_was_read` by the caller, a header must name the layout's columns."""
-        self._header_was_read = header_was_read
+    def __init__(self, path: Path | InputFile, layout: Layout, check_header: bool = True) -> None:
+        """Read a file. With `check_header`, any header must name the layout's columns."""
+        self._check_header = check_header
         self.path = path if isinstance(path, InputFile) else InputFile(path)
         self.layout = layout
         plain = None if layout.ends_in_text else _read_plain(self.path, layout)
@@ -117,7 +117,7 @@ class Table:
             (place for place, index in enumerate(indices) if looks_like_data(lines[index], required)), len(indices)
         )
         separator = separator_of_data(lines[indices[start]], required) if start < len(indices) else None
-        if start > 0 and not self._header_was_read:
+        if start > 0:
             self._check_heading(indices[start - 1] + 1, lines[indices[start - 1]], separator)
         if separator and self.layout.columns:
             first_cells = split_cells(lines[indices[start]], separator)
@@ -133,7 +133,7 @@ class Table:
         meanings = [SAME_COLUMNS.get(name.meaning, name.meaning) if name else None for name in map(understand, names)]
         if separator is None and "frame" not in meanings:
             raise InputError(f"{place}: expected numbers ({self.layout}), not {line[:60]!r}.")
-        if len([meaning for meaning in meanings if meaning]) < FEWEST_KNOWN_NAMES:
+        if not self._check_header or len([meaning for meaning in meanings if meaning]) < FEWEST_KNOWN_NAMES:
             return
         for index, expected in enumerate(self.layout.columns[: self.layout.required]):
             if index < len(names) and meanings[index] not in (None, expected):

@@ -23,7 +23,7 @@ def read(file: InputFile, request: Request) -> Annotations:
     if table is None:
         return named_columns.nothing(file)
     if _leaves_the_rest_to_mot(table):
-        annotations = mot_text.read(file, request, header_was_read=True)
+        annotations = mot_text.read(file, request)
         rows = replace(annotations.rows, box=named_columns.left_top_size(table, request))
         annotations = replace(annotations, rows=rows, states_boxes=table.naming.states_boxes)
     else:
@@ -70,7 +70,8 @@ def _sheet(file: InputFile, header: Header | None) -> Sheet:
     after_header = 0 if header is None else header.line + 1
     fewest_numbers = FEWEST_NUMBERS if header is None else 1
     for start, index in enumerate(indices):
-        if index >= after_header and _has_numbers(lines[index], fewest_numbers):
+        opens_a_quote = lines[index].count('"') % 2 == 1
+        if index >= after_header and (_has_numbers(lines[index], fewest_numbers) or (header and opens_a_quote)):
             indices = indices[start:]
             break
     else:
