@@ -89,6 +89,7 @@ def test_columns_are_found_by_name(text):
         ('frame,id,x1,y1,x2,y2,note\n3,7,1,2,3,4,"open\n4,7,1,2,3,4,x', "line 2: a quote is not closed"),
         ('3,7,980,2,3,4\n4,7,"1,020",2,3,4', "line 2: 1,020 is ambiguous"),
         ("frame,id,cx_norm,cy_norm,w_norm,h_norm\n3,7,.5,.5,.1,.1", "--size gives it"),
+        ("video,frame,id,x,y,w,h\nday/a.mp4,3,7,1,2,3,4\nnight/a.mp4,4,7,1,2,3,4", "have one name"),
         ("0 0.5 0.5 0.1 0.1 0.9", "one file of YOLO labels"),
     ],
 )

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,11 @@ import numpy as np
 from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, ranks
 from tracktune.core.errors import InputError, listing, quoted
 from tracktune.core.rows import Rows
-from tracktune.core.video import VIDEO_SUFFIXES
 from tracktune.datasets.readers import class_columns, columns
 from tracktune.datasets.readers.annotations import Annotations, Purpose, Request
 from tracktune.datasets.readers.choosing import choose_sequence
 from tracktune.datasets.readers.column_names import EXAMPLE, Naming, given_naming, name_columns, understand
+from tracktune.datasets.readers.documents import sequence_name
 from tracktune.datasets.readers.input_file import InputFile
 from tracktune.datasets.readers.records import columns_of_records
 from tracktune.datasets.readers.sheet import Column
@@ -120,12 +119,12 @@ def choose_naming(names: list[str], values: Sequence[Column], given: tuple[str, 
 def sequences_in_table(table: NamedTable) -> list[str]:
     """The videos that a column names, in the order of their first rows."""
     column = table.column("video")
-    return list(dict.fromkeys(_sequence_name(text) for text in column.words.texts if text)) if column else []
-
-
-def _sequence_name(text: str) -> str:
-    path = PureWindowsPath(text)  # which takes both kinds of slash
-    return path.stem if path.suffix.lower() in VIDEO_SUFFIXES else text
+    titles: dict[str, str] = {}
+    for title in filter(None, column.words.texts if column else ()):
+        first = titles.setdefault(sequence_name(title), title)
+        if first != title:
+            raise InputError(f"{table.file}: the videos {quoted(first)} and {quoted(title)} have one name. Rename one.")
+    return list(titles)
 
 
 def read_table(table: NamedTable, request: Request) -> Annotations:
@@ -170,7 +169,7 @@ def _of_sequence(table: NamedTable, request: Request) -> NamedTable:
     if len(names) == 1:
         return table
     name = choose_sequence(names, request.sequence, f"{table.file} (column {table.name('video')})")
-    chosen = np.flatnonzero(np.array([_sequence_name(text) == name for text in texts])[index])
+    chosen = np.flatnonzero(np.array([sequence_name(text) == name for text in texts])[index])
     return replace(
         table,
         columns=[column.of_rows(chosen) for column in table.columns],
