@@ -79,6 +79,8 @@ def open_collection(path: Path) -> Iterator[Collection | None]:
     elif _is_zip(path):
         with open_zip(path) as archive:
             yield _of_zip(path, archive)
+    elif path.suffix.lower() == ".zip":
+        raise InputError(f"{path}: this is not a zip, or its start is damaged. Export or pack it again.")
     else:
         yield None
 

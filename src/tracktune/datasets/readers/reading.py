@@ -156,8 +156,6 @@ def _checked_head(file: InputFile) -> bytes:
     for starts, cause in UNREAD_STARTS.items():
         if head.startswith(starts):
             raise InputError(f"{file}: this is {cause}.")
-    if file.path.suffix.lower() == ".zip" and file.member is None:
-        raise InputError(f"{file}: this is not a zip, or its start is damaged. Export or pack it again.")
     if b"\0" in head[:1024]:
         raise InputError(f"{file}: this is not UTF-8 text, and in no format that is read. Those are {FORMATS}.")
     return head
