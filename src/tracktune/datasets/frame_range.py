@@ -10,7 +10,7 @@ import numpy as np
 from tracktune.core.arrays import IntArray, ints
 from tracktune.core.errors import InputError, listing, quoted
 from tracktune.core.excerpt import window
-from tracktune.core.sequence import Sequence
+from tracktune.core.sequence import Sequence, Truth
 from tracktune.datasets.numbering import Files, Span
 from tracktune.datasets.renumbered import Reading, better_reading
 
@@ -75,21 +75,26 @@ class FrameRange:
             raise InputError(f"--frame-range {self.text} has no truth to score in {titles}. Choose other frames.")
 
     def _cut(self, sequence: Sequence, files: Files, offset: int | None) -> Sequence:
+        if sequence.truth:
+            labelled = self._labelled(sequence.truth, sequence.length)
+            sequence = replace(sequence, truth=replace(sequence.truth, labelled=labelled))
         if self.is_window:
-            return self._window(sequence, files, offset)
-        truth = sequence.truth
-        if truth is None or not self.text:
-            return sequence
-        if self.text == ALL:
-            return replace(sequence, truth=replace(truth, labelled=None))
-        with_truth = ints(np.unique(truth.rows.frame))
-        if not len(with_truth):
+            sequence = self._window(sequence, files, offset)
+        if sequence.truth and sequence.truth.labelled is not None and not len(sequence.truth.labelled):
+            chosen = f" in --frame-range {self.text}" if self.is_window else ""
             raise InputError(
-                f"{files.source.truth} has no rows, so --frame-range {LABELLED} leaves no frame of {sequence.title} "
-                "to score. Choose the other sequences with --sequence."
+                f"{files.source.truth} has no labelled frame of {sequence.title}{chosen}. "
+                "Choose other frames with --frame-range, or other sequences with --sequence."
             )
-        labelled = with_truth if len(with_truth) < sequence.length else None
-        return replace(sequence, truth=replace(truth, labelled=labelled))
+        return sequence
+
+    def _labelled(self, truth: Truth, length: int) -> IntArray | None:
+        """The frames of the whole sequence that are to be scored; None for all."""
+        frames = truth.rows.frame if self.text == LABELLED else truth.labelled
+        if frames is None or self.text == ALL:
+            return None
+        frames = ints(np.unique(frames[(frames >= 0) & (frames < length)]))
+        return None if len(frames) == length else frames
 
     def _window(self, sequence: Sequence, files: Files, offset: int | None) -> Sequence:
         first_number = sequence.first_number + (offset or 0)
@@ -101,12 +106,7 @@ class FrameRange:
         if self._is_renumbered(sequence, files, start=start, end=end, span=span, offset=offset):
             log.info("%s counts frames %s from the start again, and is read that way.", files.rows_path, span)
             sequence = replace(sequence, detections=sequence.detections.shifted(start))
-        cut = window(sequence, start, end)
-        if cut.truth and cut.truth.labelled is not None and not len(cut.truth.labelled):
-            raise InputError(
-                f"{files.source.truth} says that none of frames {span} is labelled. Choose another --frame-range."
-            )
-        return cut
+        return window(sequence, start, end)
 
     def _start_and_end(self, sequence: Sequence, first_number: int) -> tuple[int, int]:
         """Counted from 0, with the end after the last frame."""
