@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,17 @@ def score_kitti_masks(data, results, lengths, category):
     location = "{gt_folder}/instances_txt/{seq}.txt"
     dataset = _open(trackeval.datasets.KittiMOTS, data, results, lengths, GT_LOC_FORMAT=location)
     return _score(dataset, category, RATIOS | MASK_RATIOS)
+
+
+def score_kitti(data, results, category):
+    """`results` is a folder, or a zip in a folder of its own."""
+    results = Path(results)
+    if results.suffix != ".zip":
+        return _score(_open(trackeval.datasets.Kitti2DBox, data, results, ()), category, RATIOS)
+    # With zipped results, TrackEval wants the truth zipped too.
+    shutil.make_archive(Path(data, "data"), "zip", Path(data, "label_02"))
+    zipped = {"INPUT_AS_ZIP": True, "TRACKER_SUB_FOLDER": results.stem}
+    return _score(_open(trackeval.datasets.Kitti2DBox, data, results.parent, (), **zipped), category, RATIOS)
 
 
 def _score(dataset, category, ratios):

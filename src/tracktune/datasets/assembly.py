@@ -83,6 +83,7 @@ class Assembler:
             rows_path=read.rows_path,
             rules=choice.rules,
             class_names=choice.names,
+            result_classes=choice.result_classes,
             truth_annotations=truth,
             annotations=read.rows,
             detections_beside=read.detections_beside,

@@ -37,6 +37,7 @@ def only(annotations: Annotations, wanted: BoolArray) -> Annotations:
         annotations,
         rows=annotations.rows[index],
         ignored=None if annotations.ignored is None else annotations.ignored[index],
+        hard=None if annotations.hard is None else annotations.hard[index],
         place=lambda row: annotations.place(int(index[row])),
     )
 

@@ -18,11 +18,12 @@ from tracktune.datasets.class_matching import (
     labels_in,
     with_given_names,
 )
-from tracktune.datasets.class_names import class_number
+from tracktune.datasets.class_names import class_number, read_class_names
 from tracktune.datasets.data import Data
 from tracktune.datasets.format import Format
 from tracktune.datasets.readers.annotations import Annotations
 from tracktune.datasets.truth_classes import TruthClasses, classes_in, translated
+from tracktune.datasets.writers import ClassCells
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,20 @@ class ClassChoice:
         if self._numbers_are_fixed and self.is_merged:
             names[self.scored[0]] = "+".join(names[number] for number in self.scored)
         return names
+
+    @property
+    def result_classes(self) -> dict[int, ClassCells]:
+        """For each class that rows keep, one of the files' classes that these options turn into it."""
+        if not self._tells_classes_apart:
+            return {}
+        given_names = read_class_names(self._data.class_names) if self._data.class_names else {}
+        cells: dict[int, ClassCells] = {}
+        for label, category in self._matches.items():
+            if category is None or (category in cells and not label.is_called(self.names.get(category, str(category)))):
+                continue
+            is_named_by_option = label.number is not None and given_names.get(label.number) == label.name
+            cells[category] = ClassCells(label.number, None if is_named_by_option else label.name)
+        return cells
 
     def _accept_classless_truth(self) -> None:
         found = describe_labels(self._labels)

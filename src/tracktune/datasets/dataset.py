@@ -1,7 +1,7 @@
 """Opens some data: tells its format, chooses its sequences and reads them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from tracktune.core.errors import InputError, listing, suggest
 from tracktune.core.files import entries
 from tracktune.core.frame_sources import open_frames
 from tracktune.core.frames import Frames
+from tracktune.core.outputs import is_listed_output
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.assembly import Assembler, Read
@@ -23,6 +24,7 @@ from tracktune.datasets.presets import FORMATS, format_named, has_mot_names, tel
 from tracktune.datasets.readers.annotations import Annotations, Purpose
 from tracktune.datasets.source_reader import SourceReader
 from tracktune.datasets.truth_classes import TruthClasses, classes_in
+from tracktune.datasets.writers import ClassCells
 
 __all__ = ["FORMATS", "Data", "Dataset"]
 
@@ -41,6 +43,7 @@ class Dataset:
         all_sources: Every sequence and detector in the data.
         sources: Those that were chosen.
         rules: The format's. A sequence's own may differ in `per_class`, by the classes that are scored.
+        result_classes: By the title of each sequence that was loaded, what its result file is to call the classes.
         skipped: What was asked for but is not there. Unless `skip_missing` is given, that is refused instead.
     """
 
@@ -48,6 +51,7 @@ class Dataset:
         self.data = data if isinstance(data, Data) else Data(data)
         self.path = Path(self.data.path).expanduser()
         self.skipped: list[str] = []
+        self.result_classes: dict[str, Mapping[int, ClassCells]] = {}
         self._skip_missing = skip_missing
         self._frame_range = FrameRange.parse(self.data.frame_range)
         self._seqmap = read_seqmap(Path(self.data.seqmap).expanduser()) if self.data.seqmap else {}
@@ -150,9 +154,10 @@ class Dataset:
     def _sequences(self, reads: list[Read], with_truth: bool) -> list[Sequence]:
         """Every `load` method ends here. Each `Files` has the `Annotations` that its sequence was made from."""
         reads = [self._with_what_files_state(read) for read in reads]
-        assembler = Assembler(self.data, self.format, self._truth_classes(reads), with_truth)
+        assembler = Assembler(self._options_for(reads), self.format, self._truth_classes(reads), with_truth)
         # The truth also settles where a range of frames lies, which must be the same for `track` as for `eval`.
         all_files = assembler.assemble(reads, keeps_truth=with_truth or self._frame_range.is_window)
+        self.result_classes = {files.source.title: files.result_classes for files in all_files}
         offset = self.data.frame_offset
         if offset is None:
             offset = evident_offset(all_files, self.format)
@@ -161,6 +166,14 @@ class Dataset:
         if with_truth:
             self._frame_range.require_truth(sequences)
         return sequences
+
+    def _options_for(self, reads: list[Read]) -> Data:
+        """`track` writes a benchmark's own class numbers, which the detector's names and map are not for."""
+        has_own_numbers = self.format.is_benchmark and self.format.rules.per_class
+        paths = [read.rows_path for read in reads if read.are_results]
+        if has_own_numbers and paths and all(path.is_file() and is_listed_output(path) for path in paths):
+            return replace(self.data, class_names=None, class_map=())
+        return self.data
 
     def _truth(self, source: Source, is_scored: bool) -> Annotations | None:
         """Truth that is not scored may still name the classes, and give the image size and COCO's images."""

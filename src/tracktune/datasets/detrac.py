@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tracktune.core.arrays import BoolArray, ranks, round_half_away
-from tracktune.core.files import entries, replacing, write_text
+from tracktune.core.arrays import BoolArray, round_half_away
+from tracktune.core.files import entries
 from tracktune.core.frame_sources import find_frames
 from tracktune.core.regions import IgnoredRegions
-from tracktune.core.rows import Rows
 from tracktune.core.rules import Matching, Rules
 from tracktune.core.sequence import Truth
+from tracktune.datasets import writers
 from tracktune.datasets.checks import counted
 from tracktune.datasets.format import DEFAULT_DETECTOR, Source, existing, title_of
 from tracktune.datasets.mot import Mot15
@@ -39,6 +39,7 @@ class Detrac(Mot15):
     )
     class_numbers = {"vehicle": 1}  # noqa: RUF012
     has_one_class = True
+    write_results = staticmethod(writers.write_detrac)
 
     @classmethod
     def find(cls, root: Path) -> list[Source]:
@@ -90,23 +91,6 @@ class Detrac(Mot15):
 
     def result_files(self, name: str) -> list[str]:
         return [f"{name}_{part}.txt" for part in (*MATRICES, "speed")]
-
-    def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
-        if rows.frame.min(initial=1) < 1:
-            rows = rows.shifted(1)  # a matrix has no row for frame 0
-        length = max(length, int(rows.frame.max(initial=0)))  # a range of frames may begin after the first
-        starts = rows.shifted(-1).starts(length).tolist()
-        column_of_row = ranks(rows.identity).tolist()
-        zeros = ["0"] * (max(column_of_row, default=0) + 1)
-        line_count = length if len(rows) else 0  # without tracks, the files are empty
-        for part, values in zip(MATRICES, rows.box.T.tolist(), strict=True):
-            with replacing(folder / f"{name}_{part}.txt") as path, path.open("w") as file:
-                for frame in range(line_count):
-                    cells = zeros.copy()
-                    for row in range(starts[frame], starts[frame + 1]):
-                        cells[column_of_row[row]] = repr(values[row])
-                    file.write(",".join(cells) + "\n")
-        write_text(folder / f"{name}_speed.txt", f"{speed:.2f}\n")
 
 
 def _folders_to_search(root: Path) -> list[Path]:

@@ -1,19 +1,19 @@
 """A format is a preset: a layout, scoring rules and a writer. Any reader's files may lie in any layout."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 
 from tracktune.core.arrays import BoolArray
 from tracktune.core.frames import Frames
-from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth, without_detector_folder
 from tracktune.datasets.checks import with_area
 from tracktune.datasets.readers.annotations import Annotations, Request
 from tracktune.datasets.readers.reading import read_annotations
+from tracktune.datasets.writers import Results
 
 DEFAULT_DETECTOR = "default"
 
@@ -52,6 +52,8 @@ class Format(ABC):
     """Where a benchmark keeps its files, how it scores them, and how it wants results written."""
 
     rules: Rules
+    write_results: Callable[[Results, Path], None]
+    """One of writers.py, which writes a sequence's results into a folder."""
     first_frame = 1
     """What the benchmark calls the first frame."""
     class_numbers: Mapping[str, int] = MappingProxyType({})
@@ -86,18 +88,6 @@ class Format(ABC):
             annotations: The usable rows in the file's order, with the benchmark's class and frame numbers.
             classes: Those to score. With none, all are.
             source: With the image size, if that is stated anywhere.
-        """
-
-    @abstractmethod
-    def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
-        """Write one sequence's results as the benchmark's own evaluator reads them.
-
-        Args:
-            rows: Sorted by frame, and numbered as they are to be in the file.
-            folder: Where the file goes.
-            name: Of the file, without a suffix.
-            length: Of the sequence, in frames.
-            speed: Of the tracker, in frames per second, for the benchmarks that ask for it.
         """
 
     def result_files(self, name: str) -> list[str]:

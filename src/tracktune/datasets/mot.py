@@ -7,14 +7,13 @@ from types import MappingProxyType
 import numpy as np
 
 from tracktune.core.arrays import NONE
-from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth
+from tracktune.datasets import writers
 from tracktune.datasets.checks import counted
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.layouts import FLAT_FRAME_FOLDERS, kind_folders, sequence_folders
 from tracktune.datasets.readers.annotations import Annotations
-from tracktune.datasets.readers.table import write_table
 
 CLASS_NUMBERS = MappingProxyType(
     {
@@ -43,6 +42,7 @@ class Mot17(Format):
     default_classes: tuple[int, ...] = (1,)
     distractors: tuple[int, ...] = (2, 7, 8, 12)
     """The classes that look like pedestrians, so that tracking them is not punished."""
+    write_results = staticmethod(writers.write_mot)
 
     @classmethod
     def find(cls, root: Path) -> list[Source]:
@@ -56,11 +56,6 @@ class Mot17(Format):
         order = rows.frame_order()
         crowds = annotations.regions.by_frame() if annotations.regions else None
         return Truth(rows[order], scored=scored[order], distractor=distractor[order], crowds=crowds)
-
-    def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
-        unused = np.full(len(rows), NONE)
-        values = [rows.frame, rows.identity, *rows.box.T, rows.score, unused, unused, unused]
-        write_table(folder / f"{name}.txt", values)
 
 
 class Mot15(Mot17):

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from tracktune.core.arrays import BoolArray
-from tracktune.core.files import write_text
-from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Truth
+from tracktune.datasets import writers
 from tracktune.datasets.checks import with_area
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.layouts import kind_folders
@@ -24,6 +23,7 @@ class Mots(Format):
     rules = Rules("mots", per_class=True, class_vote=True, masks=True, headline="sMOTSA")
     class_numbers = {"car": 1, "pedestrian": 2}  # noqa: RUF012
     default_classes: tuple[int, ...] = (2,)
+    write_results = staticmethod(writers.write_mots)
 
     @classmethod
     def find(cls, root: Path) -> list[Source]:
@@ -48,14 +48,6 @@ class Mots(Format):
             classes=classes,
             ignored_masks=rows[is_region],
         )
-
-    def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
-        row_masks = () if rows.mask is None else rows.mask  # an empty output may have none
-        lines = []
-        for frame, identity, category, mask in zip(rows.frame, rows.identity, rows.category, row_masks, strict=True):
-            height, width = mask["size"]
-            lines.append(f"{frame} {identity} {category} {height} {width} {mask['counts'].decode()}\n")
-        write_text(folder / f"{name}.txt", "".join(lines))
 
 
 class KittiMots(Mots):

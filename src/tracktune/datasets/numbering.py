@@ -12,6 +12,7 @@ from tracktune.core.sequence import Sequence, Truth
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.readers.annotations import Annotations
 from tracktune.datasets.readers.columns import MAX_FRAME
+from tracktune.datasets.writers import ClassCells
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Files:
     rows_path: Path
     rules: Rules
     class_names: Mapping[int, str]
+    result_classes: Mapping[int, ClassCells]
     truth_annotations: Annotations | None = None
     """What the truth's file says besides its rows."""
     annotations: Annotations | None = None

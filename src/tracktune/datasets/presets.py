@@ -12,13 +12,25 @@ from tracktune.datasets.checks import counted
 from tracktune.datasets.class_names import name_key
 from tracktune.datasets.detrac import Detrac
 from tracktune.datasets.format import Format, Source
+from tracktune.datasets.kitti import Kitti, has_kitti_layout
 from tracktune.datasets.mot import CLASS_NUMBERS, Custom, Mot15, Mot17, Mot20
 from tracktune.datasets.mots import KittiMots, Mots
 from tracktune.datasets.readers import detrac_files, mots_text
 from tracktune.datasets.readers.annotations import Annotations
 from tracktune.datasets.visdrone import VisDrone, VisDrone2018
 
-PRESETS: tuple[type[Format], ...] = (Custom, Mot15, Mot17, Mot20, Detrac, VisDrone, VisDrone2018, Mots, KittiMots)
+PRESETS: tuple[type[Format], ...] = (
+    Custom,
+    Mot15,
+    Mot17,
+    Mot20,
+    Detrac,
+    VisDrone,
+    VisDrone2018,
+    Kitti,
+    Mots,
+    KittiMots,
+)
 FORMATS = {kind.rules.name: kind for kind in PRESETS}
 MOT_NAME = re.compile(r"MOT(16|17|20)")
 
@@ -37,6 +49,8 @@ def tell_layout(root: Path) -> tuple[type[Format], list[Source]]:
         sample = next((source.truth for source in sources if source.truth), sources[0].detections)
         if not detrac_files.is_truth(sample):
             return (Mots if mots_text.has_masks(sample) else Custom), sources
+    if has_kitti_layout(root):
+        return Kitti, Kitti.find(root)
     if (root / "instances_txt").is_dir() or (root / "image_02").is_dir():
         return KittiMots, KittiMots.find(root)
     sources = Detrac.find(root)

@@ -11,12 +11,12 @@ from tracktune.core.regions import IgnoredRegions
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Matching, Rules
 from tracktune.core.sequence import Truth
+from tracktune.datasets import writers
 from tracktune.datasets.checks import leave_out, with_area
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.layouts import kind_folders
 from tracktune.datasets.readers.annotations import Annotations, Purpose, Request
 from tracktune.datasets.readers.columns import BOX_COLUMNS
-from tracktune.datasets.readers.table import write_table
 
 COLUMNS = (*BOX_COLUMNS, "score", "class")
 REGION_CLASSES = (0, 11)
@@ -43,6 +43,7 @@ class VisDrone(Format):
     unscored_classes = {"people": 2, "bicycle": 3, "tricycle": 7, "awning_tricycle": 8, "motor": 10}  # noqa: RUF012
     default_classes = tuple(class_numbers.values())
     regions_come_from_cleaned_truth = False
+    write_results = staticmethod(writers.write_visdrone)
 
     @classmethod
     def find(cls, root: Path) -> list[Source]:
@@ -79,11 +80,6 @@ class VisDrone(Format):
             regions=regions,
             last_frame=int(rows.frame.max(initial=0)),
         )
-
-    def write_results(self, rows: Rows, folder: Path, name: str, length: int, speed: float) -> None:
-        unused = np.full(len(rows), NONE)
-        values = [rows.frame, rows.identity, *rows.box.T, rows.score, rows.category, unused, unused]
-        write_table(folder / f"{name}.txt", values)
 
 
 class VisDrone2018(VisDrone):

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tracktune.core.content import digest
+from tracktune.core.errors import InputError
 from tracktune.core.files import write_text
 from tracktune.core.outputs import head_of
+from tracktune.datasets.class_names import COCO_WORDS, read_class_names
 from tracktune.pipeline.documents import to_yaml
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
@@ -46,7 +48,7 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
 def _class_options(dataset: DatasetSpec) -> dict[str, Any]:
     """The other class options that the search had, for `track` to apply."""
     options = {
-        "class_names": dataset.class_names,
+        "class_names": _portable_names(dataset.class_names),
         "class_map": list(dataset.class_map),
         "merge_classes": dataset.merge_classes,
     }
@@ -57,6 +59,17 @@ def _blocks_of_time(winner: Winner) -> dict[str, Any]:
     if not winner.held_out_blocks:
         return {}
     return winner.model_dump(mode="json", include={"held_out_over", "held_out_blocks", "held_out_baseline"})
+
+
+def _portable_names(names: str | dict[int, str] | None) -> str | dict[int, str] | None:
+    """The names themselves in the place of their file, which the config's next machine may not have."""
+    if names is None or names in COCO_WORDS:
+        return names
+    try:
+        return read_class_names(names)
+    except InputError as error:
+        log.warning("The config names the file of class names, and does not hold them: %s", error)
+        return names
 
 
 def is_exported_config(path: Path) -> bool:

@@ -16,6 +16,7 @@ from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.datasets.dataset import Data, Dataset
 from tracktune.datasets.format import Source
+from tracktune.datasets.writers import Results
 from tracktune.pipeline.config import Config, ConfigLike, load_config
 from tracktune.pipeline.results import threshold_folder
 from tracktune.pipeline.runner import Runner
@@ -144,11 +145,15 @@ def _write_results(
         frames = sequence.length * len(tracks_by_threshold)
         warn_if_empty(sequence, tracks_by_threshold[0])
         for tracks, folder in zip(tracks_by_threshold, _result_folders(dataset, source, output), strict=True):
-            rows = tracks.rows(sequence.detections).shifted(sequence.first_number)
+            results = Results(
+                rows=tracks.rows(sequence.detections).shifted(sequence.first_number),
+                name=source.short_title,
+                length=sequence.length,
+                speed=frames / seconds,
+                classes=dataset.result_classes[source.title],
+            )
             with writing_to(folder) as draft:
-                dataset.format.write_results(
-                    rows, draft, name=source.short_title, length=sequence.length, speed=frames / seconds
-                )
+                dataset.format.write_results(results, draft)
         total_frames += frames
         total_seconds += seconds
     return Tracked(folder=output, sequences=len(sequences), frames=total_frames, seconds=total_seconds)

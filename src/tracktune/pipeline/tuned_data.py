@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tracktune.core.arrays import ints
 from tracktune.core.errors import InputError, listing
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.dataset import Data, Dataset
@@ -67,8 +68,7 @@ def _load_one_class(data: Data, detector: str | None, with_truth: bool) -> tuple
     except InputError:
         return None
     columns = [sequence.detections.category for sequence in sequences]
-    if dataset.rules.per_class:
-        columns += [np.array(sequence.truth.classes) for sequence in sequences if sequence.truth]
+    columns += [ints(sequence.truth.classes) for sequence in sequences if sequence.truth]
     return (dataset, sequences) if len(np.unique(np.concatenate(columns))) <= 1 else None
 
 

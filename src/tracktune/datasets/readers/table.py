@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +29,7 @@ from tracktune.datasets.readers.sheet import Column, Sheet, to_arrow
 log = logging.getLogger(__name__)
 
 ARROW_BLOCK_BYTES = 1 << 24
+NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 MOST_COLUMNS = 10
 """No layout looks at more."""
 SAME_COLUMNS = {"x": "left", "y": "top", "flag": "score", "ignore": "score", "class_name": "class"}
@@ -204,6 +206,17 @@ def write_table(path: Path, columns: list[AnyArray]) -> None:
     import pyarrow  # here, since it is slow to import
     import pyarrow.csv
 
-    table = pyarrow.Table.from_arrays([to_arrow(column) for column in columns], names=numbered_names(len(columns)))
+    arrays = []
+    quoting = "none"
+    for column in columns:
+        if column.dtype.kind != "U":
+            arrays.append(to_arrow(column))
+            continue
+        words = column.tolist()
+        arrays.append(pyarrow.array(words))
+        if any(NEEDS_QUOTES.search(word) for word in set(words)):
+            quoting = "needed"  # Arrow then quotes every word
+    table = pyarrow.Table.from_arrays(arrays, names=numbered_names(len(columns)))
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
     with replacing(path) as temporary:
-        pyarrow.csv.write_csv(table, temporary, pyarrow.csv.WriteOptions(include_header=False))
+        pyarrow.csv.write_csv(table, temporary, options)
