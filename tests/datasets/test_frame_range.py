@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tracktune
+from tests.datasets.readers.test_cvat_xml import box, document, task, track
 from tests.support import scenes
 from tests.support.checks import assert_same_figures
 from tests.support.excerpts import cut_rows, cut_scene, official_on_parts
@@ -66,6 +67,23 @@ def test_track_then_eval_equals_eval_of_the_config_and_of_cut_files(video, is_re
     evaluation = tracktune.evaluate(data, "results")
     assert evaluation.metrics == tracktune.evaluate(data, config=CONFIG).metrics == expected.metrics
     assert [switch.frame - 21 for switch in evaluation.switches()] == [switch.frame for switch in expected.switches()]
+
+
+def test_bytetracks_own_truth_of_the_second_half(video):
+    rows = cut_rows(tracked_rows(video), SECOND_HALF)
+    truth = scenes.write_rows(video / "a/gt/gt_val_half.txt", cut_rows(SCENE.truth, SECOND_HALF))
+    expected = scored_rows(rows, video, frame_range="half-val").metrics
+    (video / "a/gt/gt.txt").write_text("1,1,1,1,5,5,1,1,1\n")
+    assert scored_rows(rows, video, frame_range="half-val", truth=truth).metrics == expected
+
+
+@pytest.mark.parametrize(("frame_range", "false_boxes"), [(None, 0), ("labelled", 0), ("4:12", 0), ("all", 8)])
+def test_only_the_frames_that_cvat_calls_labelled_are_scored_unless_all_are_asked_for(frame_range, false_boxes):
+    Path("data/gt").mkdir(parents=True)
+    Path("data/gt/a.xml").write_text(document(task(stop=9, step=3), track(box(0), box(9))))
+    rows = [[frame, 1, 10, 20, 30, 40, 1] for frame in range(1, 13)]
+    metrics = scored_rows(rows, "data", frame_range=frame_range).metrics
+    assert (metrics["FP"], metrics["FN"], metrics["Frag"]) == (false_boxes, 0, 0)
 
 
 def test_results_of_the_other_half_are_refused(video):
