@@ -132,6 +132,7 @@ REFUSALS = {
     "line 3: the frame of this <box> is not among": with_tracks(track(box(10))),
     "line 2: id of <track> is 'x'": with_tracks(track(box(0), number="x")),
     "line 2: this <box> is not directly in a <track>": with_tracks(box(0)),
+    "this project has no tasks": document("<project/>"),
     "stop_frame in <meta> is '1e99'": document(task(stop="1e99")),
     "keyframes stand for 4,000,001,000 boxes": document(task(stop=4_000_000), *[track(box(0))] * 1000),
     "this frame has 10,001 rows": with_tracks(*[track(box(9))] * 10_001),

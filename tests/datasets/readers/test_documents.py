@@ -1,5 +1,6 @@
 """What holds for every format in XML or JSON."""
 
+import json
 import re
 import zipfile
 from functools import partial
@@ -105,6 +106,7 @@ REFUSALS = {
     "line 2, column 11: not valid JSON (the file ends too soon)": '[\n{"bbox": [',
     "line 2, column 11: a number is NaN or infinite": '[\n{"bbox": [NaN]}]',
     "line 2, column 2: more follows the end of the JSON": '{"frame": 1}\n{"frame": 2}',
+    "regions stand under 101 keys": json.dumps([{str(key): [{"sequence": []}] for key in range(101)}]),
     "nested too deeply": "[" * 100_000,
 }
 

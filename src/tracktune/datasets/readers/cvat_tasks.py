@@ -45,6 +45,8 @@ def tasks_of(file: InputFile, meta: Element) -> dict[str, Task]:
     """The tasks of a project by their names, or else the one task or job."""
     if not is_project(meta):
         return {"": _task(file, meta, frames=next(meta.iterfind("task"), next(meta.iterfind("job"), meta)))}
+    if meta.find("project//task") is None:
+        raise InputError(f"{file}: this project has no tasks. Export one that has, or a task on its own.")
     return by_name(
         (sequence_name(element.findtext("name", "")), _task(file, element, frames=element))
         for element in meta.iterfind("project//task")

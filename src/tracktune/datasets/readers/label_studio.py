@@ -16,6 +16,7 @@ from tracktune.datasets.readers.json_text import JsonText, starts_with
 from tracktune.datasets.readers.keyframes import refuse_too_many
 from tracktune.datasets.readers.label_studio_tracks import REGION_TYPE, Region, Tracks, Value
 
+MAX_CONTROLS = 100
 UPLOAD_PREFIX = re.compile(r"(/upload/(\d+/)?)[0-9a-f]{8}-")
 """Label Studio puts eight random digits before the name of an uploaded file."""
 
@@ -127,6 +128,8 @@ def from_minimal(text: JsonText) -> Export:
     records: list[dict[str, msgspec.Raw]] = text.decode(list[dict[str, msgspec.Raw]])
     holders = dict.fromkeys(key for record in records for key, value in record.items() if _holds_regions(value))
     controls = [key for key in holders if key not in ("id", *_Annotation.__struct_fields__)]
+    if len(controls) > MAX_CONTROLS:
+        raise InputError(f"{text.file}: regions stand under {len(controls):,} keys; the limit is {MAX_CONTROLS}.")
     # The keys are only known now, so the type is made now. Decoding the whole file gives errors their full path.
     keys = {f"control_{number}": key for number, key in enumerate(controls)}
     record_type = msgspec.defstruct(
