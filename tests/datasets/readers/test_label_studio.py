@@ -113,6 +113,7 @@ REFUSALS = {
     "framesCount: expected a whole number <= 5000000": annotation(keyframe(1), length=10**12),
     "sequence[0]: the box is past 10,000,000 pixels": annotation(keyframe(1, x=9e6)),
     "no region is a videorectangle": {"result": [{"type": "rectanglelabels", "value": {"x": 1}}]},
+    "has keyframes, but its type is ''": {"result": [{"value": {"sequence": [keyframe(1)]}}]},
     "has no key sequence": {"result": [{"type": "videorectangle", "value": {}}]},
     "no annotation that was submitted and not cancelled": annotation(keyframe(1), was_cancelled=True),
     "keyframes stand for 5,000,000,000 boxes": {

@@ -114,6 +114,8 @@ class Tracks:
                 "Give it with --size WIDTHxHEIGHT (in a spec: dataset.size)."
             )
         rate = self._checked_rate(request.rate)
+        if self._other_types:
+            log.warning("%s: left out the regions of the types %s.", self.file, listing(map(quoted, self._other_types)))
         for warning in self._warnings:
             log.warning("%s: %s.", self.file, warning)
 
@@ -151,6 +153,12 @@ class Tracks:
 
     def _sequence(self, region: Region, number: int) -> list[_Keyframe]:
         if region.type != REGION_TYPE:
+            # A region of the type "labels" only says something about another.
+            if region.value.sequence and region.type != "labels":
+                raise InputError(
+                    f"{self.file}, at {self._path}[{number}]: this region has keyframes, but its type is "
+                    f"{quoted(region.type)}. It must be {REGION_TYPE}."
+                )
             return []
         if region.value.sequence is None:
             raise InputError(f"{self.file}, at {self._path}[{number}]: this {REGION_TYPE} has no key sequence.")
