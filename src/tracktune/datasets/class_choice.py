@@ -21,11 +21,14 @@ from tracktune.datasets.class_matching import (
 from tracktune.datasets.class_names import class_number, read_class_names
 from tracktune.datasets.data import Data
 from tracktune.datasets.format import Format
+from tracktune.datasets.mot import Custom
 from tracktune.datasets.readers.annotations import Annotations
 from tracktune.datasets.truth_classes import TruthClasses, classes_in, translated
 from tracktune.datasets.writers import ClassCells
 
 log = logging.getLogger(__name__)
+
+MAX_NAME_LENGTH = 200
 
 
 class ClassChoice:
@@ -115,14 +118,18 @@ class ClassChoice:
 
     @property
     def _classes_come_from_files(self) -> bool:
-        return self._truth_is_classless or (not self._has_truth and not self._preset.is_benchmark)
+        """Whether there are no classes but the detector's. A benchmark that is named has its own numbers."""
+        if not self._truth_is_classless:
+            return not self._has_truth and not self._preset.is_benchmark
+        chooses_by_name = bool(self._data.classes) and any(label.name for label in self._labels)
+        return chooses_by_name or not self._is_named_benchmark
 
     def _prepared_class_map(self) -> list[tuple[str, str]]:
         """The entries of `--class-map`. Without classes in the truth, those that it leaves alone take their place."""
         entries = class_map_entries(self._data)
         if self._classes_come_from_files:
             files = [self._without_classes(file, [old for old, _ in entries]) for file in self.files]
-            self._truth = TruthClasses(files, self._preset, uses_benchmark_names=False)
+            self._truth = TruthClasses(files, Custom(), uses_benchmark_names=False)
         return entries
 
     @staticmethod
@@ -142,8 +149,7 @@ class ClassChoice:
         number = self._truth.number_of(word)
         if number in self._truth.known:
             return number
-        is_plausible = number is not None if self._is_named_benchmark else not self._has_truth and len(word) < 200
-        if not is_plausible:
+        if self._has_truth or len(word) > MAX_NAME_LENGTH:
             found = describe_labels(self._labels)
             raise InputError(f"--class: {quoted(word)} is not a class of the files, which have {found}.")
         return self._truth.add(word)
@@ -193,7 +199,9 @@ class ClassChoice:
         self.is_merged = True
 
     def _matcher(self) -> ClassMatcher:
-        names_the_numbers = self._is_named_benchmark and bool(self._data.classes) and len(set(self._labels)) > 1
+        data = self._data
+        has_only_class_option = bool(data.classes) and not data.class_map and data.class_names is None
+        names_the_numbers = self._is_named_benchmark and has_only_class_option and len(set(self._labels)) > 1
         return ClassMatcher(
             self.files,
             self._truth,

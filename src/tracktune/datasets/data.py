@@ -109,11 +109,14 @@ def named_columns(columns: str | tuple[str, ...]) -> dict[Purpose | None, tuple[
     return by_purpose
 
 
-def read_seqmap(path: Path) -> dict[str, int | None]:
+def read_seqmap(given: Path | str | None) -> dict[str, int | None]:
     """The sequences of one of TrackEval's lists, each with its length if the list has one.
 
     MOTChallenge's has the header `name` and then a name on each line. KITTI's rows are `0001 empty 000000 000447`.
     """
+    if given is None:
+        return {}
+    path = Path(given).expanduser()
     lengths: dict[str, int | None] = {}
     for line in read_text(path, MAX_SEQMAP_BYTES).splitlines():
         kitti_row = re.fullmatch(r"\s*(\S+)\s+\S+\s+\d+\s+(\d{1,9})\s*", line)

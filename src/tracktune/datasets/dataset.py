@@ -16,6 +16,7 @@ from tracktune.datasets.assembly import Assembler, Read
 from tracktune.datasets.data import Data, named_columns, read_seqmap
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.frame_range import FrameRange
+from tracktune.datasets.holdings import SUFFIXES
 from tracktune.datasets.layouts import FLAT_FRAME_FOLDERS, one_file
 from tracktune.datasets.mot import Custom
 from tracktune.datasets.numbering import evident_offset, number_frames
@@ -54,7 +55,7 @@ class Dataset:
         self.result_classes: dict[str, Mapping[int, ClassCells]] = {}
         self._skip_missing = skip_missing
         self._frame_range = FrameRange.parse(self.data.frame_range)
-        self._seqmap = read_seqmap(Path(self.data.seqmap).expanduser()) if self.data.seqmap else {}
+        self._seqmap = read_seqmap(self.data.seqmap)
         self._wanted = list(self.data.sequences or self._seqmap)
         kind, self.all_sources = _find(self.path, self.data, self._wanted)
         chosen = [self._with_listed_length(source) for source in self._choose(self.all_sources)]
@@ -258,4 +259,7 @@ def _hint(root: Path) -> str:
     if splits:
         return f"Did you mean {splits[0]}?"
     unread = [path for path in entries(root / "gt") + entries(root / "det") if path.is_file()]
-    return f"{unread[0]} is in no format that is read. {LAYOUT_HINT}" if unread else LAYOUT_HINT
+    if unread:
+        return f"{unread[0]} is in no format that is read. {LAYOUT_HINT}"
+    loose = [path for folder in (root, root / "annotations") for path in entries(folder) if path.suffix in SUFFIXES]
+    return f"If {loose[0]} is truth, name it or its folder with --truth. {LAYOUT_HINT}" if loose else LAYOUT_HINT

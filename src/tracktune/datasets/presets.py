@@ -54,7 +54,14 @@ def tell_layout(root: Path) -> tuple[type[Format], list[Source]]:
     if (root / "instances_txt").is_dir() or (root / "image_02").is_dir():
         return KittiMots, KittiMots.find(root)
     sources = Detrac.find(root)
-    return (Detrac, sources) if sources else (VisDrone, VisDrone.find(root))
+    if any(source.detections.is_file() or (source.truth and detrac_files.is_truth(source.truth)) for source in sources):
+        return Detrac, sources
+    # Other tools call a folder `annotations` too, and their files must not get VisDrone's rules.
+    sources = VisDrone.find(root)
+    is_text = all(source.truth.suffix.lower() in (".txt", ".csv") for source in sources if source.truth)
+    if sources and is_text and not (root / "annotations/labels.txt").exists():
+        return VisDrone, sources
+    return Custom, []
 
 
 def has_mot_names(sources: list[Source]) -> bool:

@@ -9,6 +9,7 @@ from tracktune.core.content import digest
 from tracktune.core.errors import InputError, listing, suggest
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
+from tracktune.datasets.data import read_seqmap
 from tracktune.datasets.dataset import Dataset
 from tracktune.execution.ledger import Ledger
 from tracktune.execution.workload import Workload
@@ -83,8 +84,9 @@ def make_plan(spec: Spec, path: Path, labels: tuple[str, ...] = (), skip_missing
 
 def _open_dataset(spec: Spec, skip_missing: bool) -> Dataset:
     data = spec.dataset.data()
-    if data.sequences:
-        data = replace(data, sequences=data.sequences + spec.validation)
+    chosen = data.sequences or tuple(read_seqmap(data.seqmap))
+    if chosen:
+        data = replace(data, sequences=chosen + spec.validation)
     return Dataset(data, skip_missing)
 
 
