@@ -104,6 +104,7 @@ def test_what_is_unclear_is_refused(text, message):
     [
         ("class", ("0", "2"), [0, 2]),
         ("label", ("car", '"Straße, 2"'), ["car", "Straße, 2"]),
+        ("class", ("v\xe9lo", "ve\u0301lo"), ["vélo", "vélo"]),
         ("name,class", ("car,2", "bus,5"), ["car", "bus"]),
         ("class_id,label", ("2,#1 car", "2,#2 car"), [2, 2]),
         ("name", ("Ann", "Bob"), [-1, -1]),

@@ -1,6 +1,7 @@
 """Classes from a table's columns, and their names from the files that CVAT writes beside it."""
 
 import json
+import unicodedata
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -44,9 +45,9 @@ class Candidate(NamedTuple):
 
 def of_words(column: Column) -> Classes:
     """Classes that have only names. They are numbered from 1, in the order of the alphabet."""
-    texts, index = column.words
+    texts = [unicodedata.normalize("NFC", text) for text in column.words.texts]  # macOS may spell accents apart
     number_of = {name: number for number, name in enumerate(sorted(set(texts) - MISSING - {"-1"}), start=1)}
-    numbers = np.array([number_of.get(text, NONE) for text in texts])[index]
+    numbers = np.array([number_of.get(text, NONE) for text in texts])[column.words.of_row]
     return Classes(numbers, {number: name for name, number in number_of.items()}, are_numbered=False)
 
 
@@ -120,7 +121,7 @@ def with_labels_beside(annotations: Annotations, file: InputFile) -> Annotations
 
 def names_on_lines(file: InputFile) -> list[str]:
     """The lines of a file that has a class's name on each. Empty lines do not count."""
-    return [line.strip() for line in file.read_text().splitlines() if line.strip()]
+    return [line.strip() for line in unicodedata.normalize("NFC", file.read_text()).splitlines() if line.strip()]
 
 
 def _names_in_meta(file: InputFile) -> list[str]:
