@@ -14,12 +14,14 @@ from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.assembly import Assembler, Read
 from tracktune.datasets.data import Data, named_columns, read_seqmap
+from tracktune.datasets.fit.check import Given, check_fit
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.frame_range import FrameRange
 from tracktune.datasets.holdings import SUFFIXES
 from tracktune.datasets.layouts import FLAT_FRAME_FOLDERS, one_file
 from tracktune.datasets.mot import Custom
 from tracktune.datasets.numbering import evident_offset, number_frames
+from tracktune.datasets.offset import without_rows_moved_out
 from tracktune.datasets.overrides import filled_in, with_given_detections, with_given_truth
 from tracktune.datasets.presets import FORMATS, format_named, has_mot_names, tell_layout, tell_rules
 from tracktune.datasets.readers.annotations import Annotations, Purpose
@@ -40,6 +42,8 @@ LAYOUT_HINT = (
 class Dataset:
     """The files that a `Data` chooses. Making one finds them; the `load` methods read them.
 
+    With `checks_fit`, those refuse detections and results that do not fit the truth that they are to be scored on.
+
     Attributes:
         all_sources: Every sequence and detector in the data.
         sources: Those that were chosen.
@@ -48,12 +52,13 @@ class Dataset:
         skipped: What was asked for but is not there. Unless `skip_missing` is given, that is refused instead.
     """
 
-    def __init__(self, data: Data | Path | str, skip_missing: bool = False) -> None:
+    def __init__(self, data: Data | Path | str, skip_missing: bool = False, *, checks_fit: bool = True) -> None:
         self.data = data if isinstance(data, Data) else Data(data)
         self.path = Path(self.data.path).expanduser()
         self.skipped: list[str] = []
         self.result_classes: dict[str, Mapping[int, ClassCells]] = {}
         self._skip_missing = skip_missing
+        self._checks_fit = checks_fit
         self._frame_range = FrameRange.parse(self.data.frame_range)
         self._seqmap = read_seqmap(self.data.seqmap)
         self._wanted = list(self.data.sequences or self._seqmap)
@@ -160,12 +165,18 @@ class Dataset:
         all_files = assembler.assemble(reads, keeps_truth=with_truth or self._frame_range.is_window)
         self.result_classes = {files.source.title: files.result_classes for files in all_files}
         offset = self.data.frame_offset
-        if offset is None:
+        if offset:
+            all_files = without_rows_moved_out(all_files, self.format, offset)
+        elif offset is None:
             offset = evident_offset(all_files, self.format)
         sequences = number_frames(all_files, self.format, offset)
         sequences = self._frame_range.apply(sequences, all_files, offset)
         if with_truth:
             self._frame_range.require_truth(sequences)
+        if with_truth and self._checks_fit:
+            purpose = Purpose.RESULTS if reads[0].are_results else Purpose.DETECTIONS
+            given = Given(purpose, self.data.frame_offset, self.data.frame_range, applied_offset=offset or 0)
+            check_fit(sequences, all_files, given)
         return sequences
 
     def _options_for(self, reads: list[Read]) -> Data:

@@ -68,7 +68,7 @@ def number_frames(all_files: list[Files], data_format: Format, offset: int | Non
     for files, spans in zip(all_files, all_spans, strict=True):
         if offset is None and data_format.first_frame == 1:
             _refuse_disagreement(files, spans)
-        first, length = _first_frame_and_length(files, spans, data_format, counts_from_zero)
+        first, length = _first_frame_and_length(files, spans, data_format, counts_from_zero, offset or 0)
         sequences.append(_sequence(files, first=first, length=length, offset=offset or 0))
     return sequences
 
@@ -120,7 +120,9 @@ def _refuse_disagreement(files: Files, spans: Spans) -> None:
     )
 
 
-def _first_frame_and_length(files: Files, spans: Spans, data_format: Format, counts_from_zero: bool) -> tuple[int, int]:
+def _first_frame_and_length(
+    files: Files, spans: Spans, data_format: Format, counts_from_zero: bool, offset: int
+) -> tuple[int, int]:
     """The first frame is in the truth's numbering. Refuses rows past a stated length."""
     source = files.source
     first = min([data_format.first_frame, *(span.first for span in spans.values())])
@@ -133,9 +135,12 @@ def _first_frame_and_length(files: Files, spans: Spans, data_format: Format, cou
     stated = Span(first=first, last=first + source.length - 1)
     for path, span in spans.items():
         if span.last > stated.last:
+            excess = span.last - stated.last
+            may_be_shifted = path == files.rows_path and span.first - excess >= first
+            hint = f" If all its frames are {excess} too high, give --frame-offset {offset - excess}."
             raise InputError(
                 f"{path} has frames {span}, but by the length in {source.info} the sequence has "
-                f"frames {stated}. Correct one of them."
+                f"frames {stated}. Correct one of them.{hint if may_be_shifted else ''}"
             )
     return first, source.length
 

@@ -113,7 +113,8 @@ def original_data(result: SearchResult, study: StudyRecord, trust: Trust) -> tup
     titles = [title for _, title in study.sequences] + study.validation
     data = result.record.dataset.data()
     data = replace(data, format=result.record.rules, detectors=(study.detector,), sequences=tuple(titles))
-    loaded = {sequence.title: sequence for sequence in Dataset(data).load()}
+    dataset = Dataset(data, checks_fit=False)  # the fingerprint shows that it is what was searched
+    loaded = {sequence.title: sequence for sequence in dataset.load()}
     sequences = [loaded[title] for title in titles]
     if data_fingerprint(sequences) != study.fingerprint:
         raise InputError(f"the data in {data.path} has changed since the search ({listing(titles, 3)}).")

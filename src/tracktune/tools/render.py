@@ -76,7 +76,7 @@ def render(
         >>> video = tracktune.render(data, "results", "street.mp4")
     """
     path = Path(output)
-    dataset = Dataset(data)
+    dataset = Dataset(data, checks_fit=False)  # a video is the way to see a misfit
     if path.suffix.lower() not in ENCODERS:
         raise InputError(f"{path}: the video's name must end in {listing(ENCODERS)}.")
     source, result_file = _only_result(dataset, Path(results))
