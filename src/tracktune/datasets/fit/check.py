@@ -168,7 +168,9 @@ class _Check:
     def only_covered_half(self) -> str | None:
         """The half that has all the rows, with the frame numbers of the whole sequence, as mmtracking writes them."""
         half = self._half
-        if half < SHORTEST_HALF or not self._plain.matches:
+        # A few tracks may lie in one half by chance. A split has rows on most of its frames, for many of its objects.
+        is_dense = len(self._rows.frames) >= 0.75 * half and self._plain.matches > 0.25 * len(self._sample.truth)
+        if half < SHORTEST_HALF or not is_dense:
             return None
         first, last = self._rows.frames[[0, -1]]
         truth_first, truth_last = self._truth.frames[[0, -1]]
