@@ -27,5 +27,7 @@ def tracked(rows, tracker, size=None, frames=None, **params):
     """A tracker's output for detections in memory, in the order and with the columns of the naive trackers'."""
     names = ("frame", "id", "left", "top", "width", "height", "score", "class")
     detections = dict(zip(names, rows.T, strict=False))
-    output = tracktune.track_detections({"tracker": tracker, "params": params}, detections, size=size, frames=frames)
+    # The naive trackers link across classes and vote.
+    config = {"tracker": tracker, "params": params, "provenance": {"merge_classes": True}}
+    output = tracktune.track_detections(config, detections, size=size, frames=frames)
     return np.array(sorted(zip(*(output[name].tolist() for name in names), strict=True))).reshape(-1, len(names))
