@@ -74,7 +74,9 @@ def test_every_point_of_a_sweep_is_the_sum_of_the_classes_alone(name, scene, fil
     by_class, _ = runner.sweep_by_class(tracker, trials, keep, Depth.HOTA)
     assert all(np.array_equal(by_class[category], alone[category][..., 0]) for category in CLASSES)
     (tracks,) = runner.track(tracker, trials[-1].model_copy(update={"t_min": 3}))
-    assert runner.scorer.count(tracks, KeepSettings(), Depth.HOTA)[:, 0] == pytest.approx(together[:, -1, 1, 0], abs=1e-9)
+    assert runner.scorer.count(tracks, KeepSettings(), Depth.HOTA)[:, 0] == pytest.approx(
+        together[:, -1, 1, 0], abs=1e-9
+    )
 
 
 class OneTrack(Plugin):

@@ -131,7 +131,8 @@ def _config_to_register(result: SearchResult, winner: Winner, trust: Trust) -> C
     except InputError as error:
         raise InputError(f"--register: {error}") from None
     params = reference.load().Params.checked(winner.config["params"], "--register: params.", study.tracker)
-    return Config(tracker=reference, params=params)
+    record = result.record
+    return Config(tracker=reference, params=params, rules=record.rules, merge_classes=record.dataset.merge_classes)
 
 
 def _second_opinion(result: SearchResult, winner: Winner, trust: Trust) -> dict[str, Any]:

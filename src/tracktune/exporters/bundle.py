@@ -22,7 +22,9 @@ def write_bundle(config: Config, folder: Path) -> None:
             copy = _copy_model(model_file, folder / f"model-{name}")
             params[name] = str(copy.relative_to(folder))
     tracker_name = config.tracker.copy_to(folder).removeprefix(f"{folder}/")
-    write_text(folder / BUNDLED_CONFIG, to_yaml({"tracker": tracker_name, "params": params}))
+    # With these, the model treats classes as its search did.
+    provenance = {"rules": config.rules, "merge_classes": config.merge_classes}
+    write_text(folder / BUNDLED_CONFIG, to_yaml({"tracker": tracker_name, "params": params, "provenance": provenance}))
 
 
 def _copy_model(model: Path, folder: Path) -> Path:
