@@ -129,6 +129,15 @@ def test_results_in_a_zip():
     assert "has no result for c: it has a, b" in refusal("data", "res.zip")
 
 
+def test_a_zip_of_results_names_mot17s_detectors():
+    for title in ("a-DPM", "a-SDP", "a-FRCNN"):
+        write_truth(f"data/{title}/gt/gt.txt", person=1)
+    for title in ("a-FRCNN", "a-SDP"):
+        write_output(f"res/{title}.txt", person=-1)
+    pack("res.zip", "res")
+    assert perfect("data", "res.zip") == ["a-FRCNN", "a-SDP"]
+
+
 @pytest.mark.parametrize("text", ["name\nb\n", "b empty 000000 000005\n"])
 def test_a_seqmap_chooses_sequences(text):
     for name in "ab":

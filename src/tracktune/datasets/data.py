@@ -22,7 +22,7 @@ class Data:
     until the data is used.
 
     Attributes:
-        path: The folder of a data set or of one sequence, or one zip, XML or JSON file of truth.
+        path: The folder of a data set or of one sequence, or one file or zip of truth.
         format: `custom` for your own data, or a benchmark: `mot15`, `mot17`, `mot20`, `detrac`, `visdrone`,
             `visdrone2018`, `kitti`, `mots` or `kitti-mots`. It decides where files are sought, how they are scored and
             how results are written. With None, it is told from the layout and the truth.

@@ -23,7 +23,7 @@ from tracktune.datasets.mot import Custom
 from tracktune.datasets.numbering import evident_offset, number_frames
 from tracktune.datasets.offset import without_rows_moved_out
 from tracktune.datasets.overrides import filled_in, with_given_detections, with_given_truth
-from tracktune.datasets.presets import FORMATS, format_named, has_mot_names, tell_layout, tell_rules
+from tracktune.datasets.presets import FORMATS, format_named, has_mot_names, tell_files, tell_layout, tell_rules
 from tracktune.datasets.readers.annotations import Annotations, Purpose
 from tracktune.datasets.source_reader import SourceReader
 from tracktune.datasets.truth_classes import TruthClasses, classes_in
@@ -246,10 +246,10 @@ def _find(root: Path, data: Data, wanted: list[str]) -> tuple[type[Format], list
         raise InputError(f"{root}: no such folder.")
     if root.is_dir():
         kind, sources = (kind, kind.find(root)) if kind else tell_layout(root)
-    elif root.suffix.lower() in (".zip", ".xml", ".json"):
+    elif root.suffix.lower() in SUFFIXES:
         sources = one_file(root)
     else:
-        raise InputError(f"{root}: name the folder of the data, or a zip, XML or JSON file of truth.")
+        raise InputError(f"{root}: name the folder of the data, or a text, zip, XML or JSON file of truth.")
     frame_folders = [root / name for name in FLAT_FRAME_FOLDERS] if root.is_dir() else [root.parent]
     columns = named_columns(data.columns)
     if data.truth is not None:
@@ -262,7 +262,9 @@ def _find(root: Path, data: Data, wanted: list[str]) -> tuple[type[Format], list
     if not sources:
         sought = f"{data.format} sequences" if data.format else "sequences"
         raise InputError(f"{root}: found no {sought}. {_hint(root)}")
-    return kind or Custom, sources
+    if kind is None or (kind is Custom and data.format is None):
+        kind = tell_files(sources)
+    return kind, sources
 
 
 def _hint(root: Path) -> str:

@@ -115,7 +115,7 @@ def kind_folders(root: Path, *, truth: str, detections: str, frames: tuple[str, 
 
 
 def one_file(path: Path) -> list[Source]:
-    """A zip, XML or JSON file of truth. A sequence's video or folder of frames may lie beside it."""
+    """A file or zip of truth. A sequence's video or folder of frames may lie beside it."""
     truths = holdings_of(path)
     sources = []
     for name in truths.paths:

@@ -43,12 +43,10 @@ def format_named(name: str) -> type[Format]:
 
 
 def tell_layout(root: Path) -> tuple[type[Format], list[Source]]:
-    """The format whose layout a folder has, and its sequences. For MOTChallenge's layouts of boxes, `Custom`."""
+    """The format whose layout a folder has, and its sequences. For MOTChallenge's layouts, or none, `Custom`."""
     sources = Custom.find(root)
-    if sources:
-        sample = next((source.truth for source in sources if source.truth), sources[0].detections)
-        if not detrac_files.is_truth(sample):
-            return (Mots if mots_text.has_masks(sample) else Custom), sources
+    if sources and tell_files(sources) is not Detrac:
+        return Custom, sources
     if has_kitti_layout(root):
         return Kitti, Kitti.find(root)
     if (root / "instances_txt").is_dir() or (root / "image_02").is_dir():
@@ -62,6 +60,14 @@ def tell_layout(root: Path) -> tuple[type[Format], list[Source]]:
     if sources and is_text and not (root / "annotations/labels.txt").exists():
         return VisDrone, sources
     return Custom, []
+
+
+def tell_files(sources: list[Source]) -> type[Format]:
+    """The benchmark whose own kind of file these sources have, wherever it lies; `Custom` if they have none."""
+    sample = next((source.truth for source in sources if source.truth), sources[0].detections)
+    if detrac_files.is_truth(sample):
+        return Detrac
+    return Mots if mots_text.has_masks(sample) else Custom
 
 
 def has_mot_names(sources: list[Source]) -> bool:

@@ -18,7 +18,7 @@ from tracktune.metrics.formulas import MetricValues, compute_metrics, sum_over_s
 from tracktune.metrics.scorer import Scorer
 from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.pipeline.events import Switch, switches
-from tracktune.pipeline.results import Output, find_results, read_results, threshold_folders
+from tracktune.pipeline.results import Output, find_results, is_named_for, read_results, threshold_folders
 
 if TYPE_CHECKING:
     from tracktune.pipeline.config import ConfigLike
@@ -136,7 +136,7 @@ def _shown_names(all_scored: list[_Scored], dataset: Dataset) -> list[str]:
     names = []
     for sequence, *_, result_file in all_scored:
         # MOT17-02.txt is scored with the data's first detector, but may come from any.
-        file_omits_detector = result_file is not None and not result_file.name.startswith(sequence.short_title)
+        file_omits_detector = result_file is not None and not is_named_for(sequence.short_title, result_file)
         if file_omits_detector and len(dataset.detectors) > 1:
             names.append(sequence.name)
         else:

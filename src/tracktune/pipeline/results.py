@@ -121,17 +121,21 @@ def _detectors_with_results(dataset: Dataset, candidates: dict[Source, Path | No
     claimed: set[tuple[Path, str]] = set()
     for detector in dataset.detectors:
         own = [(source, path) for source, path in candidates.items() if path and source.detector == detector]
-        paths = {(path, _name_inside(source, path)) for source, path in own}
+        paths = {(path, _name_in_zip(source, path)) for source, path in own}
         if paths - claimed:
             detectors.append(detector)
             claimed |= paths
     return detectors
 
 
-def _name_inside(source: Source, path: Path) -> str:
-    """A zip may have a file for each of MOT17's detectors."""
-    is_titled = source.short_title != source.name and path.suffix.lower() == ".zip"
-    return source.short_title if is_titled and source.short_title in holdings_of(path).paths else ""
+def _name_in_zip(source: Source, path: Path) -> str:
+    """One zip may have a file for each of MOT17's detectors."""
+    return source.short_title if path.suffix.lower() == ".zip" and is_named_for(source.short_title, path) else ""
+
+
+def is_named_for(title: str, path: Path) -> bool:
+    """Whether a result file, or one in this zip, has this title. It may instead leave out MOT17's detector."""
+    return path.name.startswith(title) or (path.suffix.lower() == ".zip" and title in holdings_of(path).paths)
 
 
 def threshold_folder(root: Path, threshold: float) -> Path:
