@@ -44,3 +44,12 @@ def test_a_registered_model_stays(streets, monkeypatch):
 def test_a_store_without_a_database_stays_without():
     forget_search(Store("store"), "0123")
     assert not Path("store").exists()
+
+
+def test_the_files_that_runs_of_a_lost_database_left_go_too(streets):
+    store = Store()
+    kept = tracktune.run_search(scenes.write_spec(streets, name="kept"))
+    tracktune.run_search(scenes.write_spec(streets, name="removed"))
+    (store.folder / "mlflow.db").unlink()
+    tracktune.remove_search("removed")
+    assert [path.samefile(kept.report) for path in store.folder.glob("artifacts/**/report.html")] == [True]

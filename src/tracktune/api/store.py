@@ -12,7 +12,7 @@ from typing import Literal
 
 from tracktune.core.errors import InputError, listing, suggest
 from tracktune.core.files import user_cache
-from tracktune.mlflow_log.removal import forget_search
+from tracktune.mlflow_log.removal import forget_search, remove_links
 from tracktune.results.search_result import RECORD, SearchResult
 from tracktune.results.store import AlreadyRunning, Store, identity_in
 
@@ -102,6 +102,7 @@ def remove_search(search: str, *, all_of_name: bool = False, store: Path | str |
     with _holding(opened, folders):
         for folder in folders:
             forget_search(opened, identity_in(folder))
+            remove_links(opened, folder)
             (folder / RECORD).unlink(missing_ok=True)  # first, so that half a search never counts as finished
             shutil.rmtree(folder)
     return chosen

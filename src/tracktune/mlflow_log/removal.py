@@ -1,5 +1,6 @@
 """Removes a search from the store's own database. MLflow's client can only hide runs, so this is done in SQL."""
 
+import glob
 import shutil
 import sqlite3
 from pathlib import Path
@@ -35,6 +36,14 @@ def forget_search(store: Store, identity: str) -> None:
                 _remove_files(connection, folder)
         for (table,) in connection.execute(TABLES_OF_RUNS).fetchall():
             connection.executemany(f'DELETE FROM "{table}" WHERE run_uuid = ?', [(run_id,) for run_id in run_ids])
+
+
+def remove_links(store: Store, search_folder: Path) -> None:
+    """Remove the artifacts that are hard links to a search's files. Runs of a database that was lost leave those."""
+    for path in search_folder.iterdir():
+        for artifact in list(artifacts_folder(store).glob(f"*/artifacts/{glob.escape(path.name)}")):
+            if artifact.samefile(path):
+                artifact.unlink()
 
 
 def _remove_files(connection: sqlite3.Connection, run_folder: Path) -> None:
