@@ -227,3 +227,82 @@ def test_a_class_of_the_running_program_reuses_nothing(streets, monkeypatch):
         exec(Path("cell.py").read_text(), cell)
         monkeypatch.setattr(sys.modules["__main__"], "Mine", cell["Mine"], raising=False)
         assert finds_objects(search(streets, "__main__:Mine")) == [expected, expected]
+
+
+def test_a_class_of_the_running_program_has_the_programs_modules(streets, library, monkeypatch):
+    write("library/helper.py", KEEPS_NONE)
+    exec(KEEPS_ALL, vars(importlib.import_module("helper")))
+    write_plugin("cell.py", inside="import helper")
+    cell = {"__file__": "cell.py"}
+    exec(Path("cell.py").read_text(), cell)
+    monkeypatch.setattr(sys.modules["__main__"], "Mine", cell["Mine"], raising=False)
+    assert finds_objects(search(streets, "__main__:Mine")) == [True, True]
+
+
+IN_A_CHILD = """
+import multiprocessing
+def lowest():
+    {}
+    return helper.LOWEST
+def ask():
+    with multiprocessing.get_context('fork').Pool(1) as pool:
+        return type('helper', (), dict(LOWEST=pool.apply(lowest)))
+answer = functools.cache(ask)
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize(
+    ("folder", "statement", "name"),
+    [("own", "import helper", "own/mine.py:Mine"), ("library/kit", "from . import helper", "kit.mine:Mine")],
+)
+def test_a_helper_that_only_a_child_process_imports_counts(streets, library, folder, statement, name):
+    write(f"{folder}/helper.py", KEEPS_ALL)
+    write_plugin(f"{folder}/mine.py", top="import functools" + IN_A_CHILD.format(statement), inside="helper = answer()")
+    assert all(finds_objects(search(streets, name)))
+    runs()
+    search(streets, name)
+    assert not runs()
+    write(f"{folder}/helper.py", KEEPS_NONE)
+    assert not any(finds_objects(search(streets, name)))
+
+
+def test_parameters_with_a_validator_can_be_pickled(streets):
+    write(
+        "own/mine.py",
+        "import pickle, pydantic, tracktune\n"
+        "class Own(tracktune.Params):\n"
+        "    @pydantic.model_validator(mode='after')\n    def fits(self): return self\n"
+        "class Mine(tracktune.Plugin):\n    Params = Own\n"
+        "    def update(self, frame):\n"
+        "        assert pickle.loads(pickle.dumps(self.params)) == self.params\n"
+        "        return range(len(frame.boxes))\n",
+    )
+    assert tracktune.evaluate(streets, config={"tracker": "own/mine.py:Mine"}).metrics["Recall"] > 0
+
+
+@pytest.fixture
+def runs_only_once(library, monkeypatch):
+    """A helper that adds itself to a registry, which refuses it the second time."""
+    monkeypatch.setattr(tracktune, "registry", [], raising=False)
+    text = "import tracktune\nassert not tracktune.registry, 'registered twice'\ntracktune.registry.append(1)\n"
+    return write("library/helper.py", text + KEEPS_ALL)
+
+
+def test_two_plug_ins_share_a_helper_that_cannot_run_twice_until_it_is_edited(streets, runs_only_once):
+    trackers = [{"tracker": write_plugin(f"own/{name}.py", top="import helper"), "label": name} for name in "ab"]
+    assert all(finds_objects(search(streets, None, trackers=trackers)))
+    write(runs_only_once, runs_only_once.read_text().replace(KEEPS_ALL, KEEPS_NONE))
+    with pytest.raises(InputError, match="registered twice"):
+        search(streets, None, trackers=trackers)
+
+
+def test_a_helper_that_cannot_run_again_after_the_programs_import_is_explained(streets, runs_only_once):
+    importlib.import_module("helper")
+    with pytest.raises(InputError, match=r"registered twice\. This program has imported helper already"):
+        search(streets, write_plugin(top="import helper"))
+
+
+def test_a_worker_that_lacks_a_class_of_the_calling_program_says_what_to_do():
+    with pytest.raises(InputError, match=r"cannot go to workers: give workers=0"):
+        TrackerRef("__main__:Elsewhere").load()

@@ -112,6 +112,8 @@ class PluginTracker(Tracker):
         # One run serves every keep setting, so it must not see the one that happens to come with it.
         keep_defaults = {name: self.Params.model_fields[name].default for name in self.Params.names(Stage.KEEP)}
         params = params.model_copy(update=keep_defaults)
+        # The user's own class, since the subclass that `_validating_in` makes cannot be pickled.
+        object.__setattr__(params, "__class__", self.plugin.Params)
         answers = []
         index = 0
         # Our own kernels are compiled outside the guard, so that they never count against a timeout.

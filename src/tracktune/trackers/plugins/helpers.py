@@ -1,7 +1,7 @@
 """Finds the files below a plug-in's folder that it may import, so that they can go with it to another machine.
 
-An import inside a function has not run when the plug-in is sent, so this reads the code. It decides only what
-travels. Stored counts depend on what really ran.
+An import inside a function has not run when the plug-in is sent, so this reads the code. It decides what travels.
+Stored counts depend on what really ran, unless the plug-in may start processes, whose imports cannot be seen.
 """
 
 import ast

@@ -20,6 +20,7 @@ from typing import Any
 from tracktune.core.content import PACKAGE_ROOT, digest
 from tracktune.core.errors import InputError
 from tracktune.trackers.own_code import digest_own_code
+from tracktune.trackers.plugins.helpers import with_helpers
 from tracktune.trackers.plugins.installed import (
     distributions_of,
     installed_version,
@@ -29,6 +30,9 @@ from tracktune.trackers.plugins.installed import (
 )
 from tracktune.trackers.plugins.modules import attributes_of, places_of, users_modules
 from tracktune.trackers.plugins.sources import Source, Sources, file_version, read_code
+
+PROCESS_MODULES = {"multiprocessing", "concurrent", "subprocess", "joblib", "loky"}
+"""A plug-in that imports one of these may run its code in other processes."""
 
 _one_at_a_time = threading.RLock()
 _compiled_versions: dict[Path, str] = {}
@@ -62,6 +66,7 @@ class PrivateImports:
         self._sources: set[Source] = set()
         self._own_files: set[str] = set()
         self._imported: set[str] = set()
+        self._scanned: set[Path] = set()
         self._refusal: InputError | None = None
         self._is_active = False
 
@@ -82,6 +87,7 @@ class PrivateImports:
             if not self._is_active:
                 stack.callback(self._raise_refusal)  # at the end, where the plug-in cannot catch it
                 stack.enter_context(_replaced(self, "_is_active", True))
+                stack.callback(self._note_for_other_processes)
                 stack.enter_context(self.own_search_path())
                 stack.enter_context(self._own_modules())
                 # Every way of importing a Python file ends in `get_code`, also one that does without `sys.meta_path`.
@@ -120,6 +126,22 @@ class PrivateImports:
         if self._refusal:
             raise self._refusal
 
+    def _note_for_other_processes(self) -> None:
+        """What another process imports is not seen. So if there may be one, all that the code may import counts."""
+        if self._scanned == self.texts.keys():
+            return
+        if not any(PROCESS_MODULES.intersection(name.split(".")) for name in self._imported):
+            return
+        roots = [
+            Path("/"),
+            *(Path(entry).absolute() for entry in self.search_path),
+        ]  # the first bounds `from .. import`
+        self.texts |= with_helpers(self.texts, roots, words=())
+        self._scanned = set(self.texts)
+        for path, text in self.texts.items():
+            if str(path) not in self._own_files:
+                self._note_file(path, "", digest(text))
+
     @contextmanager
     def _own_modules(self) -> Iterator[None]:
         others = self._take_out_modules()
@@ -136,7 +158,7 @@ class PrivateImports:
     def _take_out_modules(self) -> dict[str, ModuleType]:
         names = users_modules()
         for package in self._packages:
-            if places_of(package) and package != "__main__":
+            if places_of(package):
                 names |= {name for name in list(sys.modules) if _is_within(name, package)}
         return {name: sys.modules.pop(name) for name in names}
 

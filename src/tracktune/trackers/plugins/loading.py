@@ -4,12 +4,14 @@ import importlib
 import inspect
 import sys
 import uuid
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import ModuleType
 
 from tracktune.core.content import digest
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError, listing, suggest
 from tracktune.core.files import user_cache
+from tracktune.trackers.base import Guard
 from tracktune.trackers.own_code import digest_own_code
 from tracktune.trackers.plugins.adapter import PluginTracker
 from tracktune.trackers.plugins.files import Files, write_files
@@ -27,17 +29,20 @@ class CannotLoad(InputError):
 class LoadedPlugin:
     """A plug-in whose module has run. Use `load_plugin` to get one."""
 
-    def __init__(self, name: str, folder: Path | None, files: Files, allowed: frozenset[str] | None) -> None:
+    def __init__(self, name: str, files: Files, imports: PrivateImports) -> None:
         place, _, attribute = name.rpartition(":")
+        folder = imports.folder
         self._programs_path = list(sys.path)
-        self.imports = PrivateImports(folder, _own_packages(place, files), allowed)
+        self.imports = imports
         self.use(files)
-        with self.imports.active():
+        # A class of the running program refers to the program's modules, so it must not get copies of them.
+        own_imports: Guard = nullcontext if place == "__main__" else imports.active
+        with own_imports():
             try:
                 module = self._run_file(folder / files[0][0]) if folder else importlib.import_module(place)
             except Exception as error:  # anything can come out of a user's code
                 raise CannotLoad(f"{name} cannot be loaded: {type(error).__name__}: {error}.") from error
-            self.tracker = PluginTracker(_plugin_class(module, place, attribute), self.imports.active)
+            self.tracker = PluginTracker(_plugin_class(module, place, attribute), own_imports)
         self.first_sources = self.imports.sources
         """What loading it has loaded. Its runs may add more."""
         self.is_traced = bool(folder) or any(source.name == place for source in self.first_sources)
@@ -75,7 +80,7 @@ class LoadedPlugin:
         return module
 
 
-_latest: dict[object, LoadedPlugin] = {}
+_latest: dict[tuple[str, Path | None, frozenset[str] | None], LoadedPlugin] = {}
 
 
 def load_plugin(name: str, files: Files, allowed: frozenset[str] | None) -> LoadedPlugin:
@@ -95,8 +100,28 @@ def load_plugin(name: str, files: Files, allowed: frozenset[str] | None) -> Load
     if key in _latest and _latest[key].is_same_as_new(files):
         _latest[key].use(files)
     else:
-        _latest[key] = LoadedPlugin(name, folder, files, allowed)
+        _latest[key] = _load_anew(name, folder, files, allowed)
     return _latest[key]
+
+
+def _load_anew(name: str, folder: Path | None, files: Files, allowed: frozenset[str] | None) -> LoadedPlugin:
+    """Some modules cannot run twice in a process, such as those that add to a library's registry. They are shared."""
+    imports = PrivateImports(folder, _own_packages(name.rpartition(":")[0], files), allowed)
+    try:
+        return LoadedPlugin(name, files, imports)
+    except CannotLoad as error:
+        modules = {source for source in imports.sources if source.kind == "file" and source.name}
+        for (_, other_folder, other_allowed), other in _latest.items():
+            may_share = other_folder == folder and other_allowed == allowed and modules & other.imports.sources
+            if may_share and other.is_same_as_new(files):
+                with suppress(CannotLoad):
+                    return LoadedPlugin(name, files, other.imports)
+        if repeated := sorted(source.name for source in modules if source.name in sys.modules):
+            raise CannotLoad(
+                f"{error} This program has imported {listing(repeated, 3)} already, and a plug-in runs its own copy. "
+                "If that cannot run twice, do not import it in the program, or name the class as __main__:Name."
+            ) from error
+        raise
 
 
 def is_at_hand(source: Source, folder: Path | None, texts: dict[Path, str]) -> bool:
@@ -145,6 +170,11 @@ def _own_packages(place: str, files: Files) -> set[str]:
 
 def _plugin_class(module: ModuleType, place: str, attribute: str) -> type[Plugin]:
     plugin = getattr(module, attribute, None)
+    if plugin is None and place == "__main__":
+        raise InputError(
+            f"__main__ has no {attribute} in the process that runs it. A class of the calling program cannot go to "
+            "workers: give workers=0, or move it to a file and name it as file.py:Name."
+        )
     if plugin is None:
         classes = [name for name, value in vars(module).items() if inspect.isclass(value)]
         raise InputError(f"{place} has no {attribute}. {suggest(attribute, classes)}")
