@@ -55,7 +55,17 @@ services:
   head:
     <<: *ray
     # With no CPUs of its own the head runs only the searches' drivers, so no trial can take it down.
-    command: [ray, start, --head, --block, --port=6379, --num-cpus=0, --dashboard-host=0.0.0.0, --dashboard-port=8265]
+    command:
+      - ray
+      - start
+      - --head
+      - --block
+      - --port=6379
+      - --num-cpus=0
+      - --dashboard-host=0.0.0.0
+      - --dashboard-port=8265
+      # Jobs start through this agent. Its usual port can be taken by any connection, or by a worker on the same host.
+      - --dashboard-agent-listen-port=8267
     ports: ["127.0.0.1:8265:8265"]
     depends_on: {mlflow: {condition: service_healthy}}
     healthcheck: {<<: *patient, test: [CMD, ray, job, list, "--address=http://127.0.0.1:8265"]}

@@ -1,5 +1,6 @@
 """tracktune's jobs on a cluster, through Ray's Jobs API."""
 
+import functools
 import logging
 import secrets
 import time
@@ -9,14 +10,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tracktune.core import clock
 from tracktune.core.environment import environment
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError, TracktuneError, suggest
 from tracktune.execution.ray.settings import QUIET_RAY, TOKEN_HINT, require_listener
+
+log = logging.getLogger(__name__)
+
 
 POLL_SECONDS = 0.3
 UNFINISHED = ("PENDING", "RUNNING")
 METADATA_KEY = "tracktune"
 """It marks a job as ours, and holds the name of its search."""
+NO_AGENT = "No available agent"
+"""What a head that has just started answers to a job, after waiting ten seconds for its agent."""
+AGENT_START_SECONDS = 300
 ADDRESS_HINT = "Give the address of its Jobs API, such as http://127.0.0.1:8265."
 
 
@@ -127,14 +135,25 @@ class JobsClient:
 
     def _start(self, command: str, folder: Path, search: str) -> str:
         """Run a command on the head, in a copy of a folder. Returns the job's id."""
+        submit = functools.partial(
+            self._client.submit_job,
+            entrypoint=command,
+            submission_id=f"tracktune-{secrets.token_hex(4)}",
+            runtime_env={"working_dir": str(folder)},
+            metadata={METADATA_KEY: search},
+        )
+        deadline = clock.now() + AGENT_START_SECONDS
         with self._explained():
-            job: str = self._client.submit_job(
-                entrypoint=command,
-                submission_id=f"tracktune-{secrets.token_hex(4)}",
-                runtime_env={"working_dir": str(folder)},
-                metadata={METADATA_KEY: search},
-            )
-        return job
+            while clock.now() < deadline:
+                try:
+                    return str(submit())
+                except RuntimeError as error:
+                    if NO_AGENT not in str(error):
+                        raise
+                log.info("The head cannot start jobs yet; waiting for it.")
+        raise TracktuneError(
+            f"The head at {self.address} has no agent to start jobs. Its dashboard_agent.log says why."
+        )
 
     def _last_words(self, job: str) -> list[str]:
         """The end of a job's log, or else what Ray says of it."""
