@@ -62,11 +62,11 @@ def check_fit(sequences: list[Sequence], all_files: list[Files], given: Given) -
         check.refuse_other_readings()
     if given.frame_range is not None:
         return
-    # One sequence may have output on just one half by chance, but a split holds for all.
-    halves = {check.only_covered_half() for check in checks}
+    # One sequence may have output on just one half by chance, but a split shows in most.
+    halves = [check.only_covered_half() for check in checks]
     for half in (HALF_TRAIN, HALF_VAL):
-        if halves == {half}:
-            raise InputError(checks[0].refusals.one_half(half))
+        if 2 * halves.count(half) > len(halves):
+            raise InputError(checks[halves.index(half)].refusals.one_half(half))
     for check in checks:
         check.refuse_unlabelled_frames()
 
