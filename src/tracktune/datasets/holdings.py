@@ -1,5 +1,6 @@
 """Finds out which sequences a file, or a folder of files, holds."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,12 +76,13 @@ def the_one(paths: list[Path], name: str) -> Path | None:
 
 def files_called(folder: Path, stem: str) -> list[Path]:
     """The files of this name in the formats that are read, or else the first in another."""
-    for suffixes, limit in ((SUFFIXES, None), (OTHER_SUFFIXES, 1)):
-        paths = [folder / f"{stem}{suffix}" for suffix in suffixes]
-        files = [path for path in paths if path.is_file()]
-        if files:
-            return files[:limit]
-    return []
+    try:
+        names = set(os.listdir(folder))  # noqa: PTH208 (far quicker than a Path for each name or each suffix)
+    except OSError:
+        return []
+    files = [folder / name for suffix in SUFFIXES if (name := stem + suffix) in names]
+    others = [folder / name for suffix in OTHER_SUFFIXES if (name := stem + suffix) in names]
+    return files or others[:1]
 
 
 def holdings_of(path: Path, columns: tuple[str, ...] = ()) -> Holdings:
