@@ -78,9 +78,10 @@ def test_held_out_is_trackeval_on_each_block_with_the_setting_chosen_on_the_othe
         others = [other for other in blocks if other is not block]
         scores = [idf1([(rows, other) for other in others]) for rows in [*outputs, defaults]]
         held_out.append(([*outputs, defaults][np.argmax(scores)], block))
-    assert winner.held_out == pytest.approx(idf1(held_out))
-    assert winner.held_out_baseline == pytest.approx(idf1([(defaults, block) for block in blocks]))
-    assert winner.held_out_gain == pytest.approx(winner.held_out - winner.held_out_baseline)
+    gain_on_blocks = idf1(held_out) - idf1([(defaults, block) for block in blocks])
+    assert winner.held_out_gain == pytest.approx(gain_on_blocks)
+    assert winner.held_out == pytest.approx(winner.baseline.value + gain_on_blocks)
+    assert winner.held_out_interval[0] <= winner.held_out_gain <= winner.held_out_interval[1]
     assert winner.gain_interval[0] < winner.gain < winner.gain_interval[1]
 
     assert winner.metrics == tracktune.evaluate(video, config=winner.config).metrics

@@ -58,7 +58,7 @@ def _class_options(dataset: DatasetSpec) -> dict[str, Any]:
 def _blocks_of_time(winner: Winner) -> dict[str, Any]:
     if not winner.held_out_blocks:
         return {}
-    return winner.model_dump(mode="json", include={"held_out_over", "held_out_blocks", "held_out_baseline"})
+    return winner.model_dump(mode="json", include={"held_out_over", "held_out_blocks"})
 
 
 def _portable_names(names: str | dict[int, str] | None) -> str | dict[int, str] | None:

@@ -54,7 +54,6 @@ def study_content(result: SearchResult, winner: Winner) -> RunContent:
     objective_metrics = {
         "objective/value": winner.value,
         "objective/held_out": winner.held_out,
-        "objective/held_out_defaults": winner.held_out_baseline if winner.held_out_blocks else None,
         "objective/defaults": winner.baseline.value,
         "objective/gain": winner.gain,
     }

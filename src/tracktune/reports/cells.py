@@ -55,8 +55,7 @@ def trust_lines(winner: Winner) -> Iterator[str]:
     if winner.held_out_blocks:
         yield (
             f"With only one video, the held-out score and both intervals come from {len(winner.held_out_blocks)} "
-            f"blocks of time. Identities need only last for a block, so compare it with the defaults on the same "
-            f"blocks, {metric_text(winner.held_out_baseline)}."
+            "blocks of time. The score is the defaults' plus the gain that held out on them, up to the in-sample score."
         )
     if validation := winner.validation:
         yield f"Validation: {metric_text(validation.value)}, defaults {metric_text(validation.baseline)}"

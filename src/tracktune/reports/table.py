@@ -10,8 +10,6 @@ from tracktune.results.record import Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.trackers.params import Value, Values
 
-DEFAULTS_ON_BLOCKS = "Defaults on blocks"
-
 
 @dataclass(frozen=True)
 class Table:
@@ -63,8 +61,7 @@ def best_settings(result: SearchResult, winners: list[Winner], every_metric: boo
         metrics.append("Validation")
     notes = []
     if any(winner.held_out_blocks for winner in winners):
-        metrics.insert(metrics.index("Held out") + 1, DEFAULTS_ON_BLOCKS)
-        notes.append(f"Held out: over blocks of time of the only video. Compare it with '{DEFAULTS_ON_BLOCKS}'.")
+        notes.append("Held out: Defaults plus the gain that held out on blocks of time of the only video, up to Value.")
     if any(winner.classes for winner in winners):
         names.append("Class")
     if references:
@@ -106,7 +103,6 @@ def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:
         "Value": winner.value,
         "Defaults": winner.baseline.value,
         "Held out": winner.held_out,
-        DEFAULTS_ON_BLOCKS: winner.held_out_baseline if winner.held_out_blocks else None,
         "Validation": winner.validation.value if winner.validation else None,
         "Rank": 1,
     }

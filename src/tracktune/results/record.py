@@ -78,17 +78,18 @@ class Winner(BaseModel):
     gain_interval: Interval95 | None
     """The gain's 95% interval, over sequences or blocks of time; None where there is no held-out score."""
     held_out: float | None
-    """The objective with each fold scored by the setting that was chosen without it; None with only one fold."""
+    """The objective with each fold scored by the setting that was chosen without it; None with only one fold.
+
+    With only one video it is `baseline.value` plus the gain that held out on blocks of time, and at best `value`.
+    """
     held_out_kind: HeldOutKind | None
     """`exact` for a grid; for a sampler, `nested` with `folds` and `optimistic` without."""
     held_out_over: Literal["sequences", "blocks of time"] | None = None
     """What was held out in turn, and what both intervals resample. The first release wrote none."""
     held_out_blocks: tuple[tuple[int, int], ...] = ()
     """With only one video: the first and the last frame of each block of time."""
-    held_out_baseline: float | None = None
-    """The defaults on the same folds. On blocks of time, which are scored apart, it is not their in-sample value."""
     held_out_gain: float | None
-    """Of `held_out` over the defaults on the same folds."""
+    """Of `held_out` over the defaults."""
     held_out_interval: Interval95 | None
     """That gain's 95% interval."""
     validation: Validation | None = None

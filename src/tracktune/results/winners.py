@@ -34,6 +34,14 @@ class Gain(NamedTuple):
     value: float | None = None
     interval: tuple[float, float] | None = None
 
+    def moved_to(self, value: float | None) -> "Gain":
+        """Another value, with this interval moved to lie round it."""
+        if value is None or self.value is None or self.interval is None:
+            return Gain(value)
+        shift = value - self.value
+        low, high = self.interval
+        return Gain(value, interval=(low + shift, high + shift))
+
 
 class _PartCounts(NamedTuple):
     """Counts on the parts that the folds are made of, each (count, part, threshold)."""
@@ -80,9 +88,12 @@ class WinnerFinder:
         parts = self._part_counts(scope, ranking)
         held_out = parts.held_out if nested is None else nested
         gain = _gain(scope, parts.winner, parts.defaults)
-        if study.blocks:
-            gain = self._on_whole_video(gain, objective, ranking.winner.counts, default_counts)
         held_out_gain = _gain(scope, held_out, parts.defaults)
+        held_out_value = _value_on_parts(scope, held_out)
+        if study.blocks and held_out_value is not None:
+            held_out_value = self._held_out_on_whole_video(held_out_value, scope, parts, ranking)
+            gain = gain.moved_to(self._gain_over(default_counts, best.value, objective))
+            held_out_gain = held_out_gain.moved_to(self._gain_over(default_counts, held_out_value, objective))
         has_output = bool(ranking.winner.counts[[TP, FP]].any())
         if not has_output:
             # A MOTA of 0 beats any negative one, but nobody gains by a tracker that is switched off.
@@ -102,7 +113,7 @@ class WinnerFinder:
             baseline=self._setting(study.baseline, default_counts, objective),
             gain=gain.value,
             gain_interval=gain.interval,
-            held_out=_value_on_parts(scope, held_out),
+            held_out=held_out_value,
             held_out_kind=None if held_out is None else self._held_out_kind(is_nested=nested is not None),
             held_out_gain=held_out_gain.value,
             held_out_interval=held_out_gain.interval,
@@ -112,7 +123,6 @@ class WinnerFinder:
         if held_out is not None:
             winner.held_out_over = "blocks of time" if study.blocks else "sequences"
             winner.held_out_blocks = study.blocks
-            winner.held_out_baseline = _value_on_parts(scope, parts.defaults)
         folds = self._fold_warnings(winner, objective, splits)
         edges = () if defaults_won else edge_warnings(study, self.table, scores == scores.max())
         winner.warnings = [*folds, *transfer_warnings(winner), *edges, *self._range_warnings]
@@ -172,16 +182,28 @@ class WinnerFinder:
         complete = self.rescore([params])[0] if self.rescore else None
         return self.describe(params, counts if complete is None else complete, objective)
 
-    def _on_whole_video(
-        self, on_blocks: Gain, objective: Objective, ours: FloatArray, defaults: FloatArray | None
-    ) -> Gain:
-        """The gain on the whole video, with the interval of the gain on its blocks moved to lie round it."""
-        whole = _gain(Scope(objective, included=np.ones(1, np.bool_), folds=[]), ours, defaults)
-        if whole.value is None or on_blocks.value is None or on_blocks.interval is None:
-            return whole
-        shift = whole.value - on_blocks.value
-        low, high = on_blocks.interval
-        return Gain(whole.value, interval=(low + shift, high + shift))
+    def _held_out_on_whole_video(self, on_blocks: float, scope: Scope, parts: _PartCounts, ranking: Ranking) -> float:
+        """The defaults' score on the whole video plus the gain that held out on its blocks, at most the winner's.
+
+        Identities need only last for a block, so a score on blocks is on another scale than one on the whole video.
+        Only differences carry over. If the defaults failed, the difference is taken from the winner.
+        """
+        objective = scope.objective
+        assert ranking.winner.counts is not None
+        in_sample = self._value(objective, ranking.winner.counts)
+        if parts.defaults is None:
+            anchor = in_sample
+            anchor_on_blocks = objective.of(parts.winner, scope.included)
+        else:
+            anchor = self._value(objective, ranking.extras[BASELINE])
+            anchor_on_blocks = objective.of(parts.defaults, scope.included)
+        estimate = anchor + (on_blocks - float(anchor_on_blocks))
+        return min(estimate, in_sample, key=lambda value: objective.sign * value)
+
+    def _gain_over(self, defaults: FloatArray | None, value: float, objective: Objective) -> float | None:
+        if defaults is None:
+            return None
+        return objective.sign * (value - self._value(objective, defaults)) + 0.0  # the sum turns -0.0 into 0.0
 
     def _fold_warnings(self, winner: Winner, objective: Objective, splits: Splits) -> Iterator[str]:
         """Why there is no held-out score, and what became of the spec's `folds`."""
