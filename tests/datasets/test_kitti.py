@@ -93,3 +93,10 @@ def test_real_sequences_score_as_in_trackeval(real_data):
     ours = tracktune.evaluate(Data(data), data / "results").classes
     for name, expected in json.loads((data / "expected.json").read_text()).items():
         assert {metric: ours[name][metric] for metric in expected} == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_search_without_objectives_maximises_hota():
+    write_scene(0)
+    (winner,) = tracktune.run_search(scenes.write_spec("data", {"t_min": [1, 3]}, log_top=0), workers=0).best
+    assert winner.objective == "HOTA"
+    assert winner.value == pytest.approx(tracktune.evaluate("data", config=winner.config).metrics["HOTA"])

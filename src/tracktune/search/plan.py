@@ -135,7 +135,7 @@ def _study(spec: Spec, entry: Entry, sequences: list[Sequence], objectives: tupl
         space=space,
         sampler=entry.sampler(spec.sampler, space),
         # Where linking is the dear part, counting everything at once saves linking the leaders again.
-        depth=Depth.HOTA if entry.tracker.load().links_slowly else spec.depth,
+        depth=Depth.HOTA if entry.tracker.load().links_slowly else spec.depth(objectives),
         references=[reference for reference in entry.references if reference.published.detector in (None, detector)],
     )
 

@@ -171,12 +171,11 @@ class Spec(Section):
         _refuse_repeats([objective.title for objective in self.objectives], key="name")
         return self
 
-    @property
-    def depth(self) -> Depth:
-        """How much is counted at every point."""
+    def depth(self, objectives: tuple[Objective, ...]) -> Depth:
+        """How much is counted at every point, for its own objectives or else for the benchmark's."""
         asked_for = [Depth[name.upper()] for name in self.metrics]
-        needed = [objective.depth for objective in self.objectives]
-        return max(asked_for + needed, default=Depth.CLEAR)
+        needed = [objective.depth for objective in objectives]
+        return max(asked_for + needed)
 
     def written(self) -> dict[str, Any]:
         """As a file has it: only the keys that were given."""
