@@ -216,3 +216,12 @@ def test_no_benchmark_is_refused(name, real_data):
         if results:
             sequences += dataset.load_results(find_results(dataset, real_data / results))
         assert sequences
+
+
+def test_unlabelled_frames_inside_a_range_are_warned_of(caplog):
+    write(truth=frames(last=30))
+    tracktune.evaluate(Data("data", frame_range="11:30"), "results")
+    assert "has no truth" not in caplog.text
+    tracktune.evaluate(Data("data", frame_range="11:55"), "results")
+    assert "has no truth on frames 31 to 55" in caplog.text
+    assert "--frame-range 11:30" in caplog.text

@@ -3,6 +3,7 @@
 A tracker that is simply bad has no better reading, so it gets its score.
 """
 
+import logging
 from typing import NamedTuple
 
 from tracktune.core.errors import InputError
@@ -12,9 +13,11 @@ from tracktune.datasets.fit.agreement import FAR_BETTER, Agreement, Framed, Samp
 from tracktune.datasets.fit.coverage import Coverage
 from tracktune.datasets.fit.refusals import Refusals
 from tracktune.datasets.fit.timings import TimingSearch
-from tracktune.datasets.frame_range import HALF_TRAIN, HALF_VAL
+from tracktune.datasets.frame_range import HALF_TRAIN, HALF_VAL, FrameRange
 from tracktune.datasets.numbering import Files, Span
 from tracktune.datasets.readers.annotations import Purpose
+
+log = logging.getLogger(__name__)
 
 POOR_FIT = 0.3
 """Boxes at another scale fit worse than this."""
@@ -60,6 +63,11 @@ def check_fit(sequences: list[Sequence], all_files: list[Files], given: Given) -
     ]
     for check in checks:
         check.refuse_other_readings()
+    if FrameRange.parse(given.frame_range).is_window:
+        # Only a warning, since no option could then say that the window's frames are all meant.
+        for check in checks:
+            if finding := check.unlabelled_frames():
+                log.warning("%s", finding)
     if given.frame_range is not None:
         return
     # One sequence may have output on just one half by chance, but a split shows in most.
@@ -68,7 +76,8 @@ def check_fit(sequences: list[Sequence], all_files: list[Files], given: Given) -
         if 2 * halves.count(half) > len(halves):
             raise InputError(checks[halves.index(half)].refusals.one_half(half))
     for check in checks:
-        check.refuse_unlabelled_frames()
+        if finding := check.unlabelled_frames():
+            raise InputError(finding)
 
 
 class _Check:
@@ -180,15 +189,17 @@ class _Check:
             return HALF_TRAIN
         return None
 
-    def refuse_unlabelled_frames(self) -> None:
+    def unlabelled_frames(self) -> str | None:
+        """What to tell the user, if frames that nobody labelled would be scored."""
         assert self._sequence.truth is not None
         if self._sequence.truth.labelled is not None:
-            return
+            return None
         coverage = Coverage(self._truth, self._rows, self._sample, self._sequence.length)
         if step := coverage.labelling_step():
-            raise InputError(self.refusals.sparse_truth(step))
+            return self.refusals.sparse_truth(step)
         if stretches := coverage.unlabelled_stretches():
             number = self._sequence.first_number + self._given.applied_offset
             unlabelled = [Span(stretch.first + number, stretch.last + number) for stretch in stretches]
             labelled = Span(int(self._truth.frames[0]) + number, int(self._truth.frames[-1]) + number)
-            raise InputError(self.refusals.partial_truth(unlabelled, labelled))
+            return self.refusals.partial_truth(unlabelled, labelled)
+        return None
