@@ -126,20 +126,6 @@ def with_area(table: Table, rows: Rows) -> BoolArray:
     return table.leave_out((rows.box[:, 2] <= 0) | (rows.box[:, 3] <= 0), "with a box of zero or negative size")
 
 
-def confirmed(table: Table, rows: Rows) -> BoolArray:
-    """(rows,) which results have an id. Warns of the others."""
-    return table.leave_out(rows.identity == NONE, "with id -1 (unconfirmed)")
-
-
-def refuse_detections(table: Table, rows: Rows, role: str) -> None:
-    """Refuse a file without any id that was given in the `role` of, say, truth."""
-    if len(rows) and (rows.identity == NONE).all():
-        raise InputError(
-            f"{table.place(0)}: frame {rows.frame[0]} has id -1, and so has every row. "
-            f"This looks like detections, not {role}."
-        )
-
-
 def refuse_repeated_ids(rows: Rows, wanted: BoolArray, place: Callable[[int], str], per_class: bool = False) -> None:
     """Refuse the first row whose id is already in its frame.
 
