@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tracktune
-from tests.support import clips, scenes
+from tests.support import clips, scenes, table_files
 from tests.support.clips import LINKER, write_named, write_output, write_text, write_truth
 from tracktune import Data, InputError
 from tracktune.datasets.class_names import COCO_80, COCO_91
@@ -228,3 +228,24 @@ def test_a_search_of_the_first_release_had_its_classes_merged():
     assert Record.from_json(json.dumps(document)).dataset.merge_classes
     document["dataset"]["merge_classes"] = False
     assert not Record.from_json(json.dumps(document)).dataset.merge_classes
+
+
+def test_cvats_boxes_without_tracks_have_the_labels_of_their_own_export():
+    write_truth(TRUTH, person=1, car=2)
+    write_text("data/gt/labels.txt", "person\ncar")
+    rows = scenes.read_rows(TRUTH)
+    lines = [f"{row[0]:g},-1,{','.join(map(str, row[2:6]))},1,{3 - row[7]:g},1.0\n" for row in rows]
+    table_files.write_zip("data/det/a.zip", {"gt/gt.txt": "".join(lines), "gt/labels.txt": "car\nperson"})
+    assert tracktune.evaluate(Data("data"), config=LINKER).metrics["MOTA"] == 100
+
+
+def test_classes_that_are_left_over_on_both_sides_are_pointed_out(cli):
+    write_truth(TRUTH, person=1, car=2)
+    write_text("data/gt/labels.txt", "person\nvehicle")
+    write_output(RESULTS, person=0, car=2)
+    command = ("eval", "data", "res", "--class-names", "coco")
+    advice = "class 2 (vehicle), so all of it is missed. If it is among class 2 (car), say so with --class-map"
+    assert advice in cli(*command).err
+    assert advice in cli(*command, "--class-map", "cra=vehicle").err
+    assert "is missed" not in cli(*command, "--class-map", "car=vehicle").err
+    assert "is missed" not in cli(*command, "--class", "person").err

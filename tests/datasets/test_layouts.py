@@ -198,3 +198,12 @@ def test_the_options_go_from_init_into_a_spec_and_to_a_cluster():
     sent = yaml.safe_load(bundled.read_text())["dataset"]
     assert sent["detections"] == str(Path("runs").resolve())
     assert list(sent["class_names"].values()) == ["car", "person"]
+
+
+def test_a_folder_of_yolo_labels_as_data_is_pointed_to_detections(refused, cli):
+    write_text("predict/labels/a_1.txt", "0 0.5 0.5 0.1 0.1 0.9\n")
+    write_text("iou.yaml", "tracker: iou\nparams: {t_min: 1}")
+    command = ("track", "iou.yaml", "predict", "--size", "100x100", "-o", "tracks")
+    assert "add --detections predict." in refused(*command)
+    cli(*command, "--detections", "predict")
+    assert len(scenes.read_rows("tracks/a.txt")) == 1

@@ -77,6 +77,36 @@ def test_the_detectors_names_are_not_applied_to_a_benchmarks_numbers():
     assert tracktune.evaluate(data, "results").classes == tracktune.evaluate(data, config=IOU).classes
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"class_names": {1: "car", 4: "pedestrian"}},
+        {"class_map": ("1=car", "4=pedestrian")},
+    ],
+)
+def test_the_truth_tells_a_benchmarks_numbers_from_the_detectors_in_any_file(options):
+    scene = scenes.crowd(0, length=15, classes=(1, 4))
+    scene.detections[:, CLASS] = 5 - scene.detections[:, CLASS]
+    data = Data(scenes.write_visdrone("data", "a", scene), **options)
+    tracktune.track(IOU, data, "results")
+    rows = scenes.read_rows("results/a.txt")
+    scenes.write_rows(Path("copied/a.txt"), rows)
+    rows[:, CLASS] = 5 - rows[:, CLASS]
+    scenes.write_rows(Path("as-detected/a.txt"), rows)
+    expected = tracktune.evaluate(data, config=IOU)
+    assert expected.metrics["MOTA"] > 20
+    for results in ("results", "copied", "as-detected"):
+        assert tracktune.evaluate(data, results).classes == expected.classes
+
+
+def test_a_map_that_joins_a_benchmarks_classes_is_applied_to_results():
+    scene = scenes.crowd(0, length=15, classes=(4, 5))
+    data = scenes.write_visdrone("data", "a", scene)
+    tracktune.track(IOU, data, "results")
+    assert tracktune.evaluate(data, "results").classes["van"]["Recall"] > 0
+    assert tracktune.evaluate(Data(data, class_map=("5=car",)), "results").classes["van"]["Recall"] == 0
+
+
 @pytest.mark.parametrize("tracker", ["iou", str(scenes.REPOSITORY / "trackers/centroid.py:Centroid")])
 def test_a_winner_has_a_row_for_each_class_and_its_config_gives_the_same(tracker, cli):
     write_clip(["class_id"])

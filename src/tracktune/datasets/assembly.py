@@ -59,6 +59,8 @@ class Assembler:
             for index, read in own_reads.items():
                 read = read._replace(truth=read.truth if keeps_truth else None, rows=next(named) if read.rows else None)
                 all_files[index] = self._files(read, choice)
+            if self._with_truth:
+                choice.warn_of_unmatched_classes()
         if self._with_truth:
             self._refuse_nothing_to_score(list(all_files.values()), choice)
             choice.warn_of_unscored_truth()

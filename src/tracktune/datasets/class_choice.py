@@ -225,7 +225,12 @@ class ClassChoice:
         if not wanted.all() and not (self._numbers_are_fixed and not file.class_names):
             others = describe_labels([label for number, label in labels.items() if matches[number] not in self.scored])
             leave_out(file, ~wanted, f"with {others}, not of class {self._truth.describe(self.scored)}")
-        return wanted, self.scored_as(translated(category, matches))
+        return wanted, self.scored_as(self.truth_classes_of(file))
+
+    def truth_classes_of(self, file: Annotations) -> IntArray:
+        """For one of `files`: (rows,) the truth's class for each row; NONE where there is none."""
+        matches = {number: self._matches.get(label) for number, label in labels_in(file).items()}
+        return translated(file.rows.category, matches)
 
     def scored_as(self, category: IntArray) -> IntArray:
         """(rows,) the class in which rows of these classes of the truth are scored; NONE if there is only one."""
@@ -262,6 +267,18 @@ class ClassChoice:
 
     def _relabelled(self, rows: Rows) -> Rows:
         return replace(rows, category=self.scored_as(rows.category))
+
+    def warn_of_unmatched_classes(self) -> None:
+        """Say so if both sides have classes left over, as when a detector's `car` is the truth's `vehicle`."""
+        missed = self._truth.labelled.intersection(self.scored) - set(self._matches.values())
+        unused = [label for label, category in self._matches.items() if category is None]
+        if missed and unused and not self.is_merged:
+            log.warning(
+                "No box is of the truth's class %s, so all of it is missed. If it is among %s, say so with "
+                "--class-map FROM=TO. To leave it out, choose the others with --class.",
+                self._truth.describe(missed),
+                describe_labels(unused),
+            )
 
     def warn_of_unscored_truth(self) -> None:
         """Say so if a benchmark's own choice of classes passes over boxes that the truth does not mark as ignored."""

@@ -9,10 +9,10 @@ from tracktune.core.errors import InputError, listing, suggest
 from tracktune.core.files import entries
 from tracktune.core.frame_sources import open_frames
 from tracktune.core.frames import Frames
-from tracktune.core.outputs import is_listed_output
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.assembly import Assembler, Read
+from tracktune.datasets.benchmark_numbers import have_benchmark_numbers
 from tracktune.datasets.data import Data, named_columns, read_seqmap
 from tracktune.datasets.fit.check import Given, check_fit
 from tracktune.datasets.format import Format, Source
@@ -25,6 +25,7 @@ from tracktune.datasets.offset import without_rows_moved_out
 from tracktune.datasets.overrides import filled_in, with_given_detections, with_given_truth
 from tracktune.datasets.presets import FORMATS, format_named, has_mot_names, tell_files, tell_layout, tell_rules
 from tracktune.datasets.readers.annotations import Annotations, Purpose
+from tracktune.datasets.readers.reading import holds_yolo_labels
 from tracktune.datasets.source_reader import SourceReader
 from tracktune.datasets.truth_classes import TruthClasses, classes_in
 from tracktune.datasets.writers import ClassCells
@@ -160,7 +161,8 @@ class Dataset:
     def _sequences(self, reads: list[Read], with_truth: bool) -> list[Sequence]:
         """Every `load` method ends here. Each `Files` has the `Annotations` that its sequence was made from."""
         reads = [self._with_what_files_state(read) for read in reads]
-        assembler = Assembler(self._options_for(reads), self.format, self._truth_classes(reads), with_truth)
+        classes = self._truth_classes(reads)
+        assembler = Assembler(self._options_for(reads, classes), self.format, classes, with_truth)
         # The truth also settles where a range of frames lies, which must be the same for `track` as for `eval`.
         all_files = assembler.assemble(reads, keeps_truth=with_truth or self._frame_range.is_window)
         self.result_classes = {files.source.title: files.result_classes for files in all_files}
@@ -179,13 +181,16 @@ class Dataset:
             check_fit(sequences, all_files, given)
         return sequences
 
-    def _options_for(self, reads: list[Read]) -> Data:
-        """`track` writes a benchmark's own class numbers, which the detector's names and map are not for."""
+    def _options_for(self, reads: list[Read], classes: TruthClasses | None) -> Data:
+        """Without the detector's names and map, for results that have the benchmark's own class numbers."""
         has_own_numbers = self.format.is_benchmark and self.format.rules.per_class
-        paths = [read.rows_path for read in reads if read.are_results]
-        if has_own_numbers and paths and all(path.is_file() and is_listed_output(path) for path in paths):
-            return replace(self.data, class_names=None, class_map=())
-        return self.data
+        has_options = self.data.class_names is not None or bool(self.data.class_map)
+        if not (has_own_numbers and has_options and reads[0].are_results):
+            return self.data
+        if not have_benchmark_numbers(reads, self.data, self.format, classes):
+            return self.data
+        log.warning("The results have the benchmark's class numbers, so --class-names and --class-map are not used.")
+        return replace(self.data, class_names=None, class_map=())
 
     def _truth(self, source: Source, is_scored: bool) -> Annotations | None:
         """Truth that is not scored may still name the classes, and give the image size and COCO's images."""
@@ -271,6 +276,8 @@ def _hint(root: Path) -> str:
     splits = [root / split for split in ("train", "val", "test") if (root / split).is_dir()]
     if splits:
         return f"Did you mean {splits[0]}?"
+    if holds_yolo_labels(root):
+        return f"It holds YOLO labels. If they are detections, add --detections {root}."
     unread = [path for path in entries(root / "gt") + entries(root / "det") if path.is_file()]
     if unread:
         return f"{unread[0]} is in no format that is read. {LAYOUT_HINT}"

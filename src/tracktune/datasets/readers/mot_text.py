@@ -1,6 +1,7 @@
 """MOTChallenge's text without a header, and CVAT's MOT 1.1, which is the same with a file of labels beside it."""
 
 import re
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -20,6 +21,7 @@ LAYOUTS = {
 VISIBILITY_COLUMN = 8
 NAME_COLUMN = 9
 CVAT_WIDTH = 9
+CVAT_NAME = "gt.txt"
 CLASS_WORD = re.compile(r"(?!.*\.(jpe?g|png|bmp|tiff?|webp|mp4|avi|mov|mkv)$)(?!\d{4}-\d\d).*[^\W\d].*", re.IGNORECASE)
 """Has a letter, and is neither a file's name nor a date, which people also add to their rows."""
 
@@ -42,7 +44,9 @@ def read(file: InputFile, request: Request) -> Annotations:
         ignored=rows.score == 0 if is_truth else None,
     )
     # A detector's file may lie in the truth's folder, but its numbers are not those of the labels there.
-    is_from_cvat = width == CVAT_WIDTH and (rows.identity != NONE).any()
+    # Boxes that CVAT exports without tracks have no ids either, but their file has its name.
+    has_cvats_name = PurePosixPath(str(file)).name == CVAT_NAME
+    is_from_cvat = width == CVAT_WIDTH and (has_cvats_name or (rows.identity != NONE).any())
     return class_columns.with_labels_beside(annotations, file) if is_truth or is_from_cvat else annotations
 
 
