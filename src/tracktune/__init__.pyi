@@ -39,6 +39,7 @@ from .results.record import StudyRecord as StudyRecord
 from .results.record import Validation as Validation
 from .results.record import Winner as Winner
 from .results.search_result import SearchResult as SearchResult
+from .spec.folds import Splits as Splits
 from .spec.objective import Objective as Objective
 from .spec.schema import DatasetSpec as DatasetSpec
 from .spec.schema import Published as Published

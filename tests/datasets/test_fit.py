@@ -10,7 +10,8 @@ import tracktune
 from tests.support import scenes
 from tests.support.scenes import BOX, FRAME
 from tracktune import InputError
-from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.data import Data
+from tracktune.datasets.dataset import Dataset
 from tracktune.pipeline.results import find_results
 
 LENGTH = 60

@@ -1,5 +1,6 @@
 """A class survives the way from the detections through a search, its config and result files."""
 
+import csv
 import shutil
 from pathlib import Path
 
@@ -116,8 +117,14 @@ def test_a_winner_has_a_row_for_each_class_and_its_config_gives_the_same(tracker
     (winner,) = cli("search", spec, *options, "--json").json["best"]
     assert list(winner["classes"]) == ["car", "person"]
     assert sum(metrics["FN"] for metrics in winner["classes"].values()) == winner["metrics"]["FN"]
-    class_column = [line.split(",")[3] for line in tracktune.report("test", "csv").splitlines()]
-    assert class_column == ["Class", "all", "car", "person"]
+    class_table = tracktune.report("test").split("\n\n")[1]
+    assert [line.split()[3:5] for line in class_table.splitlines()] == [
+        ["Class", "HOTA"],
+        *([name, f"{metrics['HOTA']:.2f}"] for name, metrics in winner["classes"].items()),
+    ]
+    (row,) = csv.DictReader(tracktune.report("test", "csv").splitlines())
+    assert float(row["car: MOTA"]) == winner["classes"]["car"]["MOTA"]
+    assert "<td>person</td>" in tracktune.report("test", "html")
 
     assert tracktune.export("test", "best.yaml").motmetrics["status"] == "agrees"
     Path("names.yaml").unlink()

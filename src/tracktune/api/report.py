@@ -6,7 +6,7 @@ from tracktune.api.lookup import choose_objective, choose_studies, open_search
 from tracktune.core.errors import InputError, suggest
 from tracktune.reports.formats import FORMATS
 from tracktune.reports.html import html_report
-from tracktune.reports.table import best_settings
+from tracktune.reports.table import best_settings, report_tables
 from tracktune.results.store import Store
 from tracktune.search.recorded_tracker import Trust
 from tracktune.search.reranking import winners_by
@@ -54,4 +54,7 @@ def report(
         winners = winners_by(chosen, result, studies, Trust.of(result, opened, trust_code))
         if format == "html":
             return html_report(result, winners)
-        return FORMATS[format](best_settings(result, winners, every_metric=format == "csv"))
+        tables = (
+            [best_settings(result, winners, every_metric=True)] if format == "csv" else report_tables(result, winners)
+        )
+        return "\n".join(FORMATS[format](table) for table in tables)

@@ -3,7 +3,7 @@
 from tracktune.cli.printing import note, say
 from tracktune.reports.cells import settings_text, trust_lines
 from tracktune.reports.formats import as_text
-from tracktune.reports.table import best_settings
+from tracktune.reports.table import report_tables
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 
@@ -23,7 +23,8 @@ def say_summary(result: SearchResult) -> None:
     """Print the table of best settings, how far each winner can be trusted, and where the files are."""
     record = result.record
     say(f"{record.name}: {result.points:,} points, scored by the {record.rules} rules\n")
-    say(as_text(best_settings(result, result.best)))
+    for table in report_tables(result, result.best):
+        say(as_text(table))
     for winner in result.best:
         _say_winner(winner, result.study_of(winner))
     for study in record.studies:

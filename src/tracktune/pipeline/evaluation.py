@@ -11,7 +11,8 @@ from tracktune.core.errors import InputError, listing
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
-from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.data import Data
+from tracktune.datasets.dataset import Dataset
 from tracktune.metrics.classes import ClassCounts, metrics_by_class, sum_over_classes
 from tracktune.metrics.counts import SEQUENCE_AXIS, Depth
 from tracktune.metrics.formulas import MetricValues, compute_metrics, sum_over_sequences

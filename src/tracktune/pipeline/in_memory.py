@@ -13,8 +13,8 @@ from tracktune.core.frame_sources import open_frames
 from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
-from tracktune.datasets.dataset import FORMATS
 from tracktune.datasets.format import DEFAULT_DETECTOR
+from tracktune.datasets.presets import FORMATS
 from tracktune.datasets.readers.columns import BOX_COLUMNS, MAX_FRAME
 from tracktune.pipeline.config import Config, ConfigLike, load_config
 from tracktune.pipeline.runner import Runner

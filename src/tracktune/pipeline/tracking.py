@@ -14,7 +14,8 @@ from tracktune.core.errors import InputError, listing
 from tracktune.core.outputs import check_output, is_listed_output, listed_outputs
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
-from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.data import Data
+from tracktune.datasets.dataset import Dataset
 from tracktune.datasets.format import Source
 from tracktune.datasets.writers import Results
 from tracktune.pipeline.config import Config, ConfigLike, load_config

@@ -9,7 +9,8 @@ import numpy as np
 from tracktune.core.arrays import ints
 from tracktune.core.errors import InputError, listing
 from tracktune.core.sequence import Sequence
-from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.data import Data
+from tracktune.datasets.dataset import Dataset
 from tracktune.datasets.format import DEFAULT_DETECTOR
 from tracktune.pipeline.config import Config
 

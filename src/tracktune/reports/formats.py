@@ -61,7 +61,7 @@ def as_csv(table: Table) -> str:
     """For programs: with every digit, and without the notes."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(table.columns)
+    writer.writerow([_csv_cell(column) for column in table.columns])
     for row in table.rows:
         writer.writerow([_csv_cell(row.get(column)) for column in table.columns])
     return text.getvalue()

@@ -14,7 +14,7 @@ from tracktune.reports import charts
 from tracktune.reports.cells import settings_text, trust_lines
 from tracktune.reports.charts import Chart
 from tracktune.reports.effects import Axis
-from tracktune.reports.table import Table, best_settings, per_sequence
+from tracktune.reports.table import Table, per_sequence, report_tables
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.results.tables import objective_column, read_rows
@@ -46,7 +46,7 @@ def html_report(result: SearchResult, winners: list[Winner]) -> str:
     rows_per_winner = MOST_SEQUENCE_ROWS // max(1, len(winners))
     return _template().render(
         result=result,
-        table=best_settings(result, winners),
+        tables=report_tables(result, winners),
         sections=[_section(result, study, _winners_of(study, winners), rows_per_winner) for study in shown],
         left_out=len(studies) - len(shown),
         detectors=_detector_charts(shown),

@@ -10,6 +10,8 @@ from tracktune.results.record import Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.trackers.params import Value, Values
 
+NAME_COLUMNS = ("Tracker", "Detector", "Objective")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -52,22 +54,43 @@ def shown_metrics(rules: Rules) -> list[str]:
     return [*identity, "MT", "ML", "IDSW", "Frag", "FP", "FN", "MOTA", "MOTP"]
 
 
+def report_tables(result: SearchResult, winners: list[Winner]) -> list[Table]:
+    """What people read: the best settings, and then their classes, if any are scored apart."""
+    tables = [best_settings(result, winners)]
+    if any(winner.classes for winner in winners):
+        tables.append(per_class(result, winners))
+    return tables
+
+
+def per_class(result: SearchResult, winners: list[Winner]) -> Table:
+    """A row for each class of each winner."""
+    rows: list[Values] = [
+        {**_names(winner), "Class": name, **metrics} for winner in winners for name, metrics in winner.classes.items()
+    ]
+    return Table(names=[*NAME_COLUMNS, "Class"], settings=[], metrics=shown_metrics(result.rules), rows=rows)
+
+
 def best_settings(result: SearchResult, winners: list[Winner], every_metric: bool = False) -> Table:
-    """A row for each winner, and under it those of its classes and of the published settings beside it."""
+    """A row for each winner, and under it those of the published settings beside it.
+
+    With `every_metric`, each class's metrics have columns too, such as "car: HOTA".
+    """
     references = [reference for winner in winners for reference in winner.references]
-    names = ["Tracker", "Detector", "Objective"]
+    names = list(NAME_COLUMNS)
     metrics = ["Value", "Defaults", "Held out"]
     if any(winner.validation for winner in winners):
         metrics.append("Validation")
     notes = []
     if any(winner.held_out_blocks for winner in winners):
         notes.append("Held out: Defaults plus the gain that held out on blocks of time of the only video, up to Value.")
-    if any(winner.classes for winner in winners):
-        names.append("Class")
     if references:
         names.append("Setting")
         metrics.append("Rank")
-    metrics += metric_names(result.rules) if every_metric else shown_metrics(result.rules)
+    if every_metric:
+        metrics += metric_names(result.rules)
+        metrics += dict.fromkeys(column for winner in winners for column in _class_columns(winner))
+    else:
+        metrics += shown_metrics(result.rules)
     sources = dict.fromkeys(reference.published.source for reference in references)
     notes += [f"As published: from {source}, which need not be this data." for source in sources if source]
     return Table(
@@ -92,12 +115,19 @@ def _shown_parameters(result: SearchResult, winners: list[Winner]) -> list[str]:
     return shown
 
 
+def _names(winner: Winner) -> Values:
+    return dict(zip(NAME_COLUMNS, (winner.label, winner.detector, winner.objective), strict=True))
+
+
+def _class_columns(winner: Winner) -> Values:
+    return {f"{name}: {metric}": value for name, metrics in winner.classes.items() for metric, value in metrics.items()}
+
+
 def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:
     all_off = dict.fromkeys(defaults)  # a config leaves out the options that are off
-    names = {"Tracker": winner.label, "Detector": winner.detector, "Objective": winner.objective}
 
-    def row(setting: str, params: Values, metrics: Mapping[str, Value], category: str = "all") -> Values:
-        return {**all_off, **params, **metrics, **names, "Setting": setting, "Class": category}
+    def row(setting: str, params: Values, metrics: Mapping[str, Value]) -> Values:
+        return {**all_off, **params, **metrics, **_names(winner), "Setting": setting}
 
     standing = {
         "Value": winner.value,
@@ -106,14 +136,7 @@ def _rows(winner: Winner, defaults: Values) -> Iterator[Values]:
         "Validation": winner.validation.value if winner.validation else None,
         "Rank": 1,
     }
-    params = winner.config["params"]
-    if len(winner.classes) == 1:
-        (only_class,) = winner.classes
-        yield row("winner", params, {**winner.metrics, **standing}, only_class)
-    else:
-        yield row("winner", params, {**winner.metrics, **standing})
-        for name, metrics in winner.classes.items():
-            yield row("winner", params, metrics, name)
+    yield row("winner", winner.config["params"], {**winner.metrics, **_class_columns(winner), **standing})
     for reference in winner.references:
         published = reference.published
         measured = {**reference.metrics, "Value": reference.value, "Rank": reference.rank}

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from tracktune.datasets.dataset import FORMATS
+from tracktune.datasets.presets import FORMATS
 from tracktune.metrics.formulas import MetricValues
 from tracktune.results.counts_file import blocks_file_name
 from tracktune.results.store import FORMAT

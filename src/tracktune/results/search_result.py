@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from tracktune.core.content import digest_files
 from tracktune.core.files import write_text
 from tracktune.core.rules import Rules
-from tracktune.datasets.dataset import FORMATS
+from tracktune.datasets.presets import FORMATS
 from tracktune.results.damage import damaged
 from tracktune.results.record import Record, StudyRecord, Winner
 from tracktune.results.store import StatedFormat, Store, check_format

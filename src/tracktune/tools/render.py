@@ -13,7 +13,8 @@ from tracktune.core.overlaps import box_overlaps
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
-from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.data import Data
+from tracktune.datasets.dataset import Dataset
 from tracktune.datasets.format import Source
 from tracktune.pipeline.events import Verdicts, output_rows, verdicts
 from tracktune.pipeline.results import find_results, read_results, threshold_folders

@@ -11,7 +11,7 @@ import numpy as np
 from tracktune.core.errors import InputError
 from tracktune.core.files import replacing
 from tracktune.core.outputs import check_output, is_listed_output, listed_outputs
-from tracktune.datasets.dataset import Data
+from tracktune.datasets.data import Data
 from tracktune.tools.reid.people import collect_people, retrieval_scores
 from tracktune.trackers.tpm.embedding import OnnxModel
 

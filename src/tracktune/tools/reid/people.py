@@ -12,7 +12,8 @@ from tracktune.core.arrays import AnyArray, BoolArray, ranks
 from tracktune.core.errors import InputError, listing
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
-from tracktune.datasets.dataset import Data, Dataset
+from tracktune.datasets.data import Data
+from tracktune.datasets.dataset import Dataset
 from tracktune.trackers.tpm.embedding import crops
 
 log = logging.getLogger(__name__)
