@@ -90,6 +90,13 @@ def test_held_out_is_trackeval_on_each_block_with_the_setting_chosen_on_the_othe
         assert_same_figures(whole.metrics, figures_of(row))
 
 
+def test_held_out_is_never_better_than_in_sample():
+    """In this scene the gain on blocks, 8.2, is far above that on the whole video, 3.1."""
+    video = scenes.write_mot("video", "a", scenes.crowd(7, length=90, objects=20, size=(320, 200), life=50))
+    (winner,) = searched(video, objectives=["AssA"]).best
+    assert (winner.held_out, winner.held_out_gain) == (winner.value, winner.gain)
+
+
 def test_every_output_says_blocks_of_time_and_a_new_objective_links_nothing(video, cli, monkeypatch):
     summary = cli("search", scenes.write_spec(video, SPACE, log_top=0), "--workers", "0").out
     result = run_search("spec.yaml", workers=0)
