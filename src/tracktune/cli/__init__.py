@@ -3,6 +3,8 @@
 These modules are all imported for `--help`, so a command imports anything heavy only when it runs.
 """
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -27,6 +29,7 @@ from tracktune.cli.process import run
 
 COMMANDS = (demo, init, search, report, export, track, eval, render, reid, dashboard, sync, store, submit, jobs)
 """In the order of `--help`."""
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in COMMANDS:
@@ -48,4 +51,7 @@ def _top(version: Annotated[bool, typer.Option("--version", callback=_show_versi
 
 def main() -> None:
     """The `tracktune` program. It ends the process, with the command's exit status."""
+    # Imports make objects by the hundred thousand, and no garbage. Looking for some takes a tenth of a short command.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     run(app)
