@@ -12,7 +12,7 @@ from tracktune.core.files import write_text
 from tracktune.core.outputs import head_of
 from tracktune.datasets.class_names import COCO_WORDS, read_class_names
 from tracktune.pipeline.documents import to_yaml
-from tracktune.results.record import StudyRecord, Winner
+from tracktune.results.record import Record, StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
 from tracktune.spec.schema import DatasetSpec
 from tracktune.trackers.registry import TrackerRef
@@ -30,7 +30,7 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
         **_blocks_of_time(winner),
         "defaults_value": winner.baseline.value,
         "rules": record.rules,
-        "classes": list(record.dataset.classes),
+        "classes": _tuned_classes(record, winner),
         **_class_options(record.dataset),
         "sequences": [title for _, title in study.sequences],
         **record.dataset.model_dump(include={"frame_range"}, exclude_none=True),
@@ -43,6 +43,12 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
         "motmetrics": motmetrics,
     }
     return {**winner.config, "provenance": provenance}
+
+
+def _tuned_classes(record: Record, winner: Winner) -> list[str]:
+    """The classes that were chosen, or else those of the user's labels: a model may know many more."""
+    has_own_classes = record.rules == "custom" and len(winner.classes) > 1
+    return list(record.dataset.classes or (winner.classes if has_own_classes else ()))
 
 
 def _class_options(dataset: DatasetSpec) -> dict[str, Any]:
