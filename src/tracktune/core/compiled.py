@@ -1,8 +1,9 @@
-"""The two decorators that compile a function, and a stopwatch that leaves compiling out."""
+"""The decorators that compile a function, and a stopwatch that leaves compiling out."""
 
 import contextlib
 import os
 import time
+import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -26,6 +27,21 @@ def inner(function: Function) -> Function:
     It is inlined and counts no references. In a hot loop, calls and counts would cost more than the work itself.
     """
     return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
+def outlined(function: Function) -> Function:
+    """As `inner`, for a long function that is called from many places. Inlining it would only slow compiling."""
+    return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)
+
+
+def kernel_calling(template: Function, name: str, callee: Callable[..., Any]) -> Function:
+    """Compile a copy of `template` in which the global `name` is the compiled function `callee`.
+
+    numba cannot cache a kernel that gets a function as an argument or from a closure. The copy has a cache of its own.
+    """
+    copy = types.FunctionType(template.__code__, template.__globals__ | {name: callee})
+    copy.__qualname__ = f"{template.__qualname__}.{callee.__module__}"
+    return cast(Function, kernel(copy))
 
 
 @contextlib.contextmanager

@@ -89,12 +89,17 @@ class Sequence:
     """What the detection file calls the first frame."""
     class_names: Mapping[int, str] = field(default_factory=dict)
     """The names of the class numbers of its rows, where they are known. They change no score."""
+    second_detections: Rows | None = None
+    """The same detector's output with a looser non-maximum suppression. Few trackers read it."""
 
     @cached_property
     def fingerprint(self) -> str:
         """The digest of everything but the pixels that a score can depend on. Stored counts are keyed on it."""
         truth = self.truth.digest() if self.truth else ""
-        return digest(self.rules, self.length, self.size, self.rate, self.detections.digest(), truth)
+        parts = [self.rules, self.length, self.size, self.rate, self.detections.digest(), truth]
+        if self.second_detections is not None:
+            parts.append(self.second_detections.digest())
+        return digest(*parts)
 
     @property
     def frame_rate(self) -> float | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, BoolArray, FloatArray, IntArray, ints, ranks
+from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, IntArray, ints, ranks
 from tracktune.core.rows import Rows
 
 
@@ -28,6 +28,8 @@ class Tracks:
     """(made rows,) the nearest detection of its track, or NONE."""
     part_of: IntArray | None = None
     """(tracks,) after `split_by_class`, the track that each was cut from, whose id it keeps."""
+    ids: AnyArray | None = None
+    """(tracks,) the id that each has in the output, if the tracker gives its own."""
 
     @classmethod
     def of_results(cls, rows: Rows, per_class: bool) -> "Tracks":
@@ -61,6 +63,10 @@ class Tracks:
         has_detection = detection != NONE
         category = self.category[self.track]
         category[has_detection] = detections.category[detection[has_detection]]
+        return self.in_classes(category)
+
+    def in_classes(self, category: IntArray) -> "Tracks":
+        """With each row in its one of these (rows,) classes: a track that has several becomes one for each."""
         if np.array_equal(category, self.category[self.track]):
             return self
         track = _track_in_class(self.track, category)
@@ -69,15 +75,22 @@ class Tracks:
         classes = np.empty_like(part_of)
         classes[track] = category
         limits = {name: limit[part_of] for name, limit in self.limits.items()}
-        return replace(self, track=track, category=classes, limits=limits, part_of=ranks(part_of))
+        ids = None if self.ids is None else self.ids[part_of]
+        return replace(self, track=track, category=classes, limits=limits, part_of=ranks(part_of), ids=ids)
 
     def rows(self, detections: Rows) -> Rows:
-        """The output as a result file has it, with ids 1, 2, 3, ... in the order of the tracks."""
+        """The output as a result file has it."""
+        rows = detections.followed_by(self.made)[self.source]
+        return replace(rows, identity=self._row_ids(), category=self.category[self.track])
+
+    def _row_ids(self) -> AnyArray:
+        """The tracker's own ids, or else 1, 2, 3, ... in the order of the tracks."""
+        if self.ids is not None:
+            return self.ids[self.track]
         whole_track = self.track if self.part_of is None else self.part_of[self.track]
         used = np.zeros(self.count, np.bool_)
         used[whole_track] = True
-        rows = detections.followed_by(self.made)[self.source]
-        return replace(rows, identity=np.cumsum(used)[whole_track], category=self.category[self.track])
+        return np.cumsum(used)[whole_track]
 
 
 def _track_in_class(track: IntArray, category: IntArray) -> IntArray:

@@ -16,6 +16,7 @@ from tracktune.core.tracks import Tracks
 from tracktune.trackers import params
 from tracktune.trackers.model_files import follow_links, model_digest
 from tracktune.trackers.params import Role, Stage, Value
+from tracktune.trackers.stream import Footage, Stream
 
 Result = TypeVar("Result")
 Guard = Callable[[], AbstractContextManager[object]]
@@ -193,3 +194,7 @@ class Tracker(ABC):
     def link_guarded(self, selection: Selection, params: Any, guard: Guard) -> Tracks:
         """As `link`, with the code that may hang, and only that, inside the guard."""
         return self.link(selection, params)
+
+    def stream(self, params: Any, footage: Footage) -> Stream:
+        """Start tracking a video frame by frame. Only a tracker that does not look ahead can."""
+        raise TypeError(f"{type(self).__name__} looks ahead.")

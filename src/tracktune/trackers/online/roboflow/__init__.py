@@ -1,0 +1,1 @@
+"""SORT, ByteTrack and OC-SORT as Roboflow's `trackers` has them."""

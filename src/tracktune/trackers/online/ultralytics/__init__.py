@@ -1,0 +1,1 @@
+"""What Ultralytics' `model.track()` gives with each of its trackers."""
