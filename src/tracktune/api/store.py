@@ -109,7 +109,7 @@ def remove_search(search: str, *, all_of_name: bool = False, store: Path | str |
 
 
 def clean_store(store: Path | str | None = None, *, user_cache_too: bool = False) -> int:
-    """Clear a store's caches: the counts for resuming, visual paths and embeddings. Finished searches stay whole.
+    """Clear a store's caches: the counts for resuming, and what was computed from pixels. Searches stay whole.
 
     Args:
         store: The store's folder. By default TRACKTUNE_STORE, or else ./tracktune-store.
