@@ -20,6 +20,7 @@ class DataOptions(TypedDict, total=False):
     frame_offset: int | None
     truth: Path | str | None
     detections: Path | str | None
+    second_detections: Path | str | None
     size: str | tuple[int, int] | None
     class_names: Path | str | Mapping[int, str] | None
     class_map: tuple[str, ...]

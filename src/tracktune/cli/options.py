@@ -56,6 +56,9 @@ DATA_OPTIONS = {
     "detections": Annotated[
         str | None, Option(metavar="PATH", help="A file or folder of detections; may contain {sequence}.")
     ],
+    "second_detections": Annotated[
+        str | None, Option(metavar="PATH", help="The same detector's output with a looser NMS, for TrackTrack.")
+    ],
     "size": Annotated[str | None, Option(metavar="WxH", help="The image size, such as 1920x1080.")],
     "class_names": Annotated[
         str | None,

@@ -25,9 +25,15 @@ class ClassSplit:
         self._detections = self._members(sequence.detections.category)
         self._place_in_class = _places(self._detections, self._detection_count)
         self.sequences: dict[int, Sequence] = {}
+        second = sequence.second_detections
         for category, index in self._detections.items():
             truth = sequence.truth and replace(sequence.truth, classes=(category,))
-            self.sequences[category] = replace(sequence, detections=sequence.detections[index], truth=truth)
+            self.sequences[category] = replace(
+                sequence,
+                detections=sequence.detections[index],
+                truth=truth,
+                second_detections=second[second.category == category] if second else second,
+            )
 
     @classmethod
     def of(cls, sequence: Sequence) -> "ClassSplit | None":

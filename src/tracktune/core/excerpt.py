@@ -29,12 +29,14 @@ class Excerpt:
         self._new_frame = np.full(whole.length, NONE, np.int32)
         self._new_frame[self.frames] = np.arange(len(frames))
         self._detections = self._kept(whole.detections.frame)
+        second = whole.second_detections
         self.sequence = replace(
             whole,
             length=len(frames),
             detections=self._renumbered(whole.detections[self._detections]),
             truth=self._cut_truth(whole.truth) if whole.truth else None,
             frames=None,
+            second_detections=self._cut_rows(second) if second else second,
         )
 
     def cut_tracks(self, tracks: Tracks) -> Tracks:

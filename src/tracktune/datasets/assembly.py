@@ -30,6 +30,7 @@ class Read(NamedTuple):
     rows_path: Path
     are_results: bool = False
     detections_beside: Rows | None = None
+    second_detections: Annotations | None = None
 
 
 class Assembler:
@@ -54,10 +55,15 @@ class Assembler:
         all_files: dict[int, Files] = {}
         for detector in dict.fromkeys(read.source.detector for read in reads):
             own_reads = {index: read for index, read in enumerate(reads) if read.source.detector == detector}
-            choice = self._choice([read.rows for read in own_reads.values() if read.rows])
+            files = [file for read in own_reads.values() for file in (read.rows, read.second_detections) if file]
+            choice = self._choice(files)
             named = iter(choice.files)
             for index, read in own_reads.items():
-                read = read._replace(truth=read.truth if keeps_truth else None, rows=next(named) if read.rows else None)
+                read = read._replace(
+                    truth=read.truth if keeps_truth else None,
+                    rows=next(named) if read.rows else None,
+                    second_detections=next(named) if read.second_detections else None,
+                )
                 all_files[index] = self._files(read, choice)
             if self._with_truth:
                 choice.warn_of_unmatched_classes()
@@ -78,6 +84,7 @@ class Assembler:
 
     def _files(self, read: Read, choice: ClassChoice) -> Files:
         truth = read.truth
+        second = read.second_detections
         return Files(
             source=read.source,
             truth=self._truth(truth, read.source, choice) if truth else None,
@@ -89,6 +96,7 @@ class Assembler:
             truth_annotations=truth,
             annotations=read.rows,
             detections_beside=read.detections_beside,
+            second_detections=_rows(second, choice, are_results=False) if second else None,
         )
 
     def _truth(self, annotations: Annotations, source: Source, choice: ClassChoice) -> Truth:

@@ -12,6 +12,7 @@ from tracktune.datasets.readers.annotations import Purpose
 from tracktune.datasets.readers.columns import MAX_FRAME
 
 MAX_SEQMAP_BYTES = 1 << 20
+PATH_OPTIONS = ("path", "frames", "truth", "detections", "second_detections", "class_names", "seqmap")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Data:
         columns: The names of the columns of a table without a header, such as `"frame,x1,y1,x2,y2,score"`. They
             describe the results where results are scored, and else the detections. An entry that begins with
             `truth=`, `detections=` or `results=` describes those files; give several entries in a tuple.
+        second_detections: The same detector's output with a looser non-maximum suppression, named as `detections`
+            are. `ultralytics-tracktrack` takes from it the boxes that the suppression removed.
 
     Example:
         >>> data = tracktune.Data("MOT17/train", detectors=("FRCNN",), sequences=("MOT17-02", "MOT17-04"))
@@ -71,11 +74,12 @@ class Data:
     frame_range: str | None = None
     seqmap: Path | str | None = None
     columns: str | tuple[str, ...] = ()
+    second_detections: Path | str | None = None
 
 
 def paths_among(options: Mapping[str, object]) -> dict[str, Path | str]:
     """Those of a `Data`'s options that name a file or folder."""
-    paths = {key: options.get(key) for key in ("path", "frames", "truth", "detections", "class_names", "seqmap")}
+    paths = {key: options.get(key) for key in PATH_OPTIONS}
     if paths["class_names"] in COCO_WORDS:
         del paths["class_names"]
     return {key: path for key, path in paths.items() if path and isinstance(path, Path | str)}
@@ -107,6 +111,12 @@ def named_columns(columns: str | tuple[str, ...]) -> dict[Purpose | None, tuple[
             raise InputError("--columns is given twice for the same files. Begin with truth=, detections= or results=.")
         by_purpose[purpose] = tuple(name.strip() for name in names.split(","))
     return by_purpose
+
+
+def detection_columns(data: Data) -> tuple[str, ...]:
+    """The columns of detections that have no header, where no results are read."""
+    columns = named_columns(data.columns)
+    return columns.get(Purpose.DETECTIONS, columns.get(None, ()))
 
 
 def read_seqmap(given: Path | str | None) -> dict[str, int | None]:

@@ -13,7 +13,7 @@ from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.assembly import Assembler, Read
 from tracktune.datasets.benchmark_numbers import have_benchmark_numbers
-from tracktune.datasets.data import Data, named_columns, read_seqmap
+from tracktune.datasets.data import Data, detection_columns, named_columns, read_seqmap
 from tracktune.datasets.fit.check import Given, check_fit
 from tracktune.datasets.format import Format, Source
 from tracktune.datasets.frame_range import FrameRange
@@ -26,6 +26,7 @@ from tracktune.datasets.overrides import filled_in, with_given_detections, with_
 from tracktune.datasets.presets import FORMATS, format_named, has_mot_names, tell_files, tell_layout, tell_rules
 from tracktune.datasets.readers.annotations import Annotations, Purpose
 from tracktune.datasets.readers.reading import holds_yolo_labels
+from tracktune.datasets.second_detections import warn_if_unrelated, with_second_detections
 from tracktune.datasets.source_reader import SourceReader
 from tracktune.datasets.truth_classes import TruthClasses, classes_in
 from tracktune.datasets.writers import ClassCells
@@ -137,11 +138,19 @@ class Dataset:
 
     def load(self, with_truth: bool = True) -> list[Sequence]:
         """The chosen sequences with their detections, in the order of `sources`."""
+        if self.data.second_detections is not None:  # only now, since a config may have narrowed the detectors
+            given = Path(self.data.second_detections).expanduser()
+            self.sources = with_second_detections(self.sources, self.all_sources, given, detection_columns(self.data))
         reads = []
         for source in self.sources:
             truth = self._truth(source, with_truth)
-            reads.append(Read(source, truth, self._reader.detections(source, truth), source.detections))
-        return self._sequences(reads, with_truth)
+            detections = self._reader.detections(source, truth)
+            second = self._reader.second_detections(source, truth)
+            reads.append(Read(source, truth, detections, source.detections, second_detections=second))
+        sequences = self._sequences(reads, with_truth)
+        if self._checks_fit:
+            warn_if_unrelated(sequences)
+        return sequences
 
     def load_truth(self) -> list[Sequence]:
         """The chosen sequences without detections."""
@@ -262,8 +271,7 @@ def _find(root: Path, data: Data, wanted: list[str]) -> tuple[type[Format], list
         sources = with_given_truth(sources, path, wanted, frame_folders, columns.get(Purpose.TRUTH, ()))
     if data.detections is not None:
         path = Path(data.detections).expanduser()
-        own_columns = columns.get(Purpose.DETECTIONS, columns.get(None, ()))
-        sources = with_given_detections(sources, path, wanted, frame_folders, own_columns)
+        sources = with_given_detections(sources, path, wanted, frame_folders, detection_columns(data))
     if not sources:
         sought = f"{data.format} sequences" if data.format else "sequences"
         raise InputError(f"{root}: found no {sought}. {_hint(root)}")

@@ -41,6 +41,8 @@ class Source:
     """In frames per second."""
     alias: str | None = None
     """Another name that its detections and results may have: that of its truth's file, or the one inside it."""
+    second_detections: Path | None = None
+    """The file or folder that `--second-detections` gives it."""
 
     @property
     def short_title(self) -> str:

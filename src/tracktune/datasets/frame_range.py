@@ -105,7 +105,12 @@ class FrameRange:
             sequence = replace(sequence, truth=truth.shifted(start))
         if self._is_renumbered(sequence, files, start=start, end=end, span=span, offset=offset):
             log.info("%s counts frames %s from the start again, and is read that way.", files.rows_path, span)
-            sequence = replace(sequence, detections=sequence.detections.shifted(start))
+            second = sequence.second_detections
+            sequence = replace(
+                sequence,
+                detections=sequence.detections.shifted(start),
+                second_detections=second.shifted(start) if second else second,
+            )
         return window(sequence, start, end)
 
     def _start_and_end(self, sequence: Sequence, first_number: int) -> tuple[int, int]:

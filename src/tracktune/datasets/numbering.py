@@ -33,6 +33,8 @@ class Files:
     """The same for `rows`. Its own rows are in the file's order and have the file's classes, scored or not."""
     detections_beside: Rows | None = None
     """Where `rows` are results: the detections that they may have come from."""
+    second_detections: Rows | None = None
+    """Numbered as `rows` are. They have no say in where the sequence starts and ends."""
 
 
 class Span(NamedTuple):
@@ -165,7 +167,22 @@ def _sequence(files: Files, first: int, length: int, offset: int) -> Sequence:
         frames=source.frames,
         first_number=first - offset,
         class_names=files.class_names,
+        second_detections=_second_detections(files, Span(first=first - offset, last=first - offset + length - 1)),
     )
+
+
+def _second_detections(files: Files, frames: Span) -> Rows | None:
+    """Counted from 0. `frames` are the sequence's, as its detections number them."""
+    rows = files.second_detections
+    if not rows:
+        return rows
+    span = _span(rows, offset=0)
+    if span.first < frames.first or (span.last > frames.last and files.source.length):
+        raise InputError(
+            f"{files.source.second_detections} has frames {span}, but the sequence of {files.rows_path} has frames "
+            f"{frames}. Number the frames of both files alike."
+        )
+    return rows[rows.frame <= frames.last].shifted(-frames.first)
 
 
 def _size_of_masks(files: Files) -> tuple[int, int] | None:

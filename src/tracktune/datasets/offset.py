@@ -37,4 +37,5 @@ def _trimmed(files: Files, first: int, offset: int) -> Files:
     if dropped := len(files.rows) - len(rows):
         log.warning("%s: left out %s rows that --frame-offset moves out of the sequence.", files.rows_path, dropped)
     beside = inside(files.detections_beside) if files.detections_beside else None
-    return replace(files, rows=rows, detections_beside=beside)
+    second = None if files.second_detections is None else inside(files.second_detections)
+    return replace(files, rows=rows, detections_beside=beside, second_detections=second)

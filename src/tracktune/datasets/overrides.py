@@ -34,7 +34,7 @@ def with_given_truth(
             if source.truth:
                 holdings.add(source.title, source.truth)
         holdings = holdings or holdings_of(given / "gt" if (given / "gt").is_dir() else given, columns)
-        holdings = _named_for_the_one_sequence(holdings, sources, wanted, given)
+        holdings = named_for_the_one_sequence(holdings, sources, wanted, given)
     if not holdings:
         raise InputError(f"--truth: {given} has no file in a format that is read.")
     claimed = {holdings.key_of(source.title, source.name) for source in sources}
@@ -51,20 +51,14 @@ def with_given_detections(
     sources: list[Source], given: Path, wanted: list[str], frame_folders: list[Path], columns: tuple[str, ...]
 ) -> list[Source]:
     """The sources with the detections of `--detections`. The arguments are those of `with_given_truth`."""
-    if PLACEHOLDER in str(given):
-        detectors = {DEFAULT_DETECTOR: _matching(given, "--detections")}
-    else:
-        _refuse_missing(given, "--detections")
-        detectors = detectors_in(given, sources, columns)
-    if not any(detectors.values()):
-        raise InputError(f"--detections: {given} has no file in a format that is read.")
+    detectors = given_detectors(given, "--detections", sources, columns)
     own = detectors.get(DEFAULT_DETECTOR, Holdings())
     # Files that are called as MOT17-02-FRCNN is keep that detector.
     titled = [source for source in sources if source.short_title != source.name and source.title in own.paths]
     if titled:
         return [replace(source, detections=own.path_of(source.title) or given) for source in titled]
     if own and len(detectors) == 1 and PLACEHOLDER not in str(given) and not is_coco_results(given):
-        detectors[DEFAULT_DETECTOR] = _named_for_the_one_sequence(own, sources, wanted, given)
+        detectors[DEFAULT_DETECTOR] = named_for_the_one_sequence(own, sources, wanted, given)
     one_each: dict[str, Source] = {}
     for source in sources:
         if source.truth or any(holdings.key_of(source.name, source.alias) for holdings in detectors.values()):
@@ -74,6 +68,17 @@ def with_given_detections(
     if PLACEHOLDER in str(given):
         return [replace(source, detections=filled_in(given, source.name)) for source in sources]
     return sources
+
+
+def given_detectors(given: Path, option: str, sources: list[Source], columns: tuple[str, ...]) -> dict[str, Holdings]:
+    """The detections that an option names, by detector. Raises an InputError if there are none."""
+    if PLACEHOLDER in str(given):
+        return {DEFAULT_DETECTOR: _matching(given, option)}
+    _refuse_missing(given, option)
+    detectors = detectors_in(given, sources, columns)
+    if not any(detectors.values()):
+        raise InputError(f"{option}: {given} has no file in a format that is read.")
+    return detectors
 
 
 def filled_in(pattern: Path, name: str) -> Path:
@@ -100,7 +105,7 @@ def _matching(pattern: Path, option: str) -> Holdings:
     return holdings
 
 
-def _named_for_the_one_sequence(holdings: Holdings, sources: list[Source], wanted: list[str], given: Path) -> Holdings:
+def named_for_the_one_sequence(holdings: Holdings, sources: list[Source], wanted: list[str], given: Path) -> Holdings:
     """A lone file that is named for none of the sequences is that of the only one, or of the only chosen one."""
     if len(holdings.paths) != 1 or not sources:
         return holdings

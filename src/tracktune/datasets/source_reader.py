@@ -59,6 +59,12 @@ class SourceReader:
         columns = self._columns.get(Purpose.DETECTIONS, unassigned)
         return self._read(source.detections, source, Purpose.DETECTIONS, columns, truth)
 
+    def second_detections(self, source: Source, truth: Annotations | None) -> Annotations | None:
+        """Read as its detections are; None if it has none."""
+        if source.second_detections is None:
+            return None
+        return self.detections(replace(source, detections=source.second_detections), truth)
+
     def results(self, path: Path, source: Source, truth: Annotations | None) -> Annotations:
         """The same for a tracker's output."""
         columns = self._columns.get(Purpose.RESULTS, self._columns.get(None, ()))

@@ -36,7 +36,12 @@ class Columns(Protocol):
 
 
 def track_detections(
-    config: ConfigLike, detections: Columns, *, size: tuple[int, int] | None = None, frames: Path | str | None = None
+    config: ConfigLike,
+    detections: Columns,
+    *,
+    size: tuple[int, int] | None = None,
+    frames: Path | str | None = None,
+    second_detections: Columns | None = None,
 ) -> dict[str, AnyArray]:
     """Track one sequence in memory.
 
@@ -47,6 +52,8 @@ def track_detections(
             are left out.
         size: The image's width and height in pixels, for the settings that need it.
         frames: A folder of images or a video, for the trackers that read pixels. Frame 1 is its first image.
+        second_detections: The same detector's output with a looser non-maximum suppression, with the same columns.
+            `ultralytics-tracktrack` takes from it the boxes that the suppression removed.
 
     Returns:
         The columns `frame`, `id`, `left`, `top`, `width`, `height`, `score` and `class`, each an array with a value for
@@ -68,7 +75,8 @@ def track_detections(
         [1, 1]
     """
     config = load_config(config)
-    rows, class_labels = _rows_of(detections)
+    class_labels = _class_labels(detections, second_detections)
+    rows = _rows_of(detections, "detections", class_labels)
     first = int(rows.frame.min(initial=1))  # 0 or 1
     if frames and first == 0:
         raise InputError("The detections start at frame 0, but with `frames` they must count from 1.")
@@ -83,6 +91,7 @@ def track_detections(
         size=size,
         frames=open_frames(Path(frames)) if frames else None,
         first_number=first,
+        second_detections=_second_rows(second_detections, class_labels, first=first, last=last),
     )
     check_runnable(config, [sequence], Cache())
     (tracks,) = Runner(sequence, Cache()).track(config.tracker.load(), config.params)
@@ -97,31 +106,51 @@ def _votes_on_class(config: Config) -> bool:
     return config.merge_classes or (config.rules in FORMATS and FORMATS[config.rules].rules.class_vote)
 
 
-def _rows_of(detections: Columns) -> tuple[Rows, AnyArray | None]:
-    """The checked detections that have an area, in frame order, and the name of each class if they have names."""
+def _class_labels(detections: Columns, second_detections: Columns | None) -> AnyArray | None:
+    """The names of the classes, sorted; None if there are only numbers, or no classes."""
+    columns = [table.get("class") for table in (detections, second_detections) if table is not None]
+    given = [column for column in columns if column is not None]
+    if 0 < len(given) < len(columns):
+        raise InputError("Only one of `detections` and `second_detections` has the column class. Give it to both.")
+    try:
+        for column in given:
+            ints(column)
+    except (TypeError, ValueError):
+        return np.unique(np.concatenate([np.asarray(column, str) for column in given]))
+    return None
+
+
+def _second_rows(detections: Columns | None, class_labels: AnyArray | None, first: int, last: int) -> Rows | None:
+    """Counted from 0. Rows after the last detection are left out, since no box was kept that could remove them."""
+    if detections is None:
+        return None
+    rows = _rows_of(detections, "second detections", class_labels)
+    if rows.frame.min(initial=first) < first:
+        raise InputError("The second detections start at frame 0, but the detections count from 1. Number both alike.")
+    return rows[rows.frame <= last].shifted(-first)
+
+
+def _rows_of(detections: Columns, noun: str, class_labels: AnyArray | None) -> Rows:
+    """The checked detections that have an area, in frame order. Messages call them `noun`."""
     for name in NEEDED_COLUMNS:
         if name not in detections:
-            raise InputError(f"The detections have no column {name}. They need: {', '.join(NEEDED_COLUMNS)}.")
+            raise InputError(f"The {noun} have no column {name}. They need: {', '.join(NEEDED_COLUMNS)}.")
     columns = {name: np.asarray(detections[name], np.float64) for name in NEEDED_COLUMNS}
     for name, column in columns.items():
         is_finite = np.isfinite(column)
         if not is_finite.all():
-            raise InputError(f"The detections' {name} is NaN or infinite in row {is_finite.argmin()}.")
+            raise InputError(f"The {noun}' {name} is NaN or infinite in row {is_finite.argmin()}.")
     frame = columns["frame"]
     if (frame != np.floor(frame)).any() or frame.min(initial=0) < 0 or frame.max(initial=0) > MAX_FRAME:
-        raise InputError(f"The detections' frames must be whole numbers from 0 to {MAX_FRAME:,}.")
+        raise InputError(f"The {noun}' frames must be whole numbers from 0 to {MAX_FRAME:,}.")
     category = detections.get("class")
-    class_labels = None
-    if category is not None:
-        try:
-            category = ints(category)
-        except (TypeError, ValueError):
-            class_labels, category = np.unique(np.asarray(category, str), return_inverse=True)
+    if class_labels is not None:
+        category = np.searchsorted(class_labels, np.asarray(category, str))
     rows = Rows.of(
         frame=frame,
         box=np.column_stack([columns[side] for side in SIDES]),
         score=columns["score"],
-        category=None if category is None else np.asarray(category),
+        category=None if category is None else ints(category),
     )
     has_area = (columns["width"] > 0) & (columns["height"] > 0)
-    return rows[rows.frame_order(has_area)], class_labels
+    return rows[rows.frame_order(has_area)]

@@ -185,7 +185,9 @@ def _warn_of_missing_detectors(dataset: Dataset, output: Path) -> None:
 
 
 def _data_files(dataset: Dataset) -> list[Path]:
-    return [path for source in dataset.all_sources for path in (source.truth, source.detections) if path]
+    paths = [path for source in dataset.all_sources for path in (source.truth, source.detections)]
+    paths += [source.second_detections for source in dataset.sources]
+    return [path for path in paths if path]
 
 
 def _result_folders(dataset: Dataset, source: Source, output: Path) -> list[Path]:

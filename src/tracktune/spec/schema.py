@@ -31,6 +31,7 @@ class DatasetSpec(Section):
     frame_offset: int | None = None
     truth: str | None = None
     detections: str | None = None
+    second_detections: str | None = None
     size: str | None = None
     class_names: str | dict[int, str] | None = None
     class_map: Names = ()
