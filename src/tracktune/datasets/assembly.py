@@ -41,6 +41,9 @@ class Assembler:
         preset: The format.
         classes: Those of the truth; None if there is none.
         with_truth: Whether the sequences are to be scored. If not, the truth only says how classes are numbered.
+
+    Attributes:
+        detector_classes: For each detector that was assembled, `ClassChoice.detector_classes`.
     """
 
     def __init__(self, data: Data, preset: Format, classes: TruthClasses | None, with_truth: bool) -> None:
@@ -49,6 +52,7 @@ class Assembler:
         self._classes = classes
         self._with_truth = with_truth
         self._truths: dict[tuple[int, tuple[int, ...], bool], Truth] = {}
+        self.detector_classes: dict[str, tuple[int | str, ...]] = {}
 
     def assemble(self, reads: list[Read], keeps_truth: bool) -> list[Files]:
         """In the same order. Each detector numbers its classes in its own way, but alike in all its files."""
@@ -57,6 +61,7 @@ class Assembler:
             own_reads = {index: read for index, read in enumerate(reads) if read.source.detector == detector}
             files = [file for read in own_reads.values() for file in (read.rows, read.second_detections) if file]
             choice = self._choice(files)
+            self.detector_classes[detector] = choice.detector_classes
             named = iter(choice.files)
             for index, read in own_reads.items():
                 read = read._replace(

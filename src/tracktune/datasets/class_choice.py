@@ -100,6 +100,24 @@ class ClassChoice:
             cells[category] = ClassCells(label.number, None if is_named_by_option else label.name)
         return cells
 
+    @property
+    def detector_classes(self) -> tuple[int | str, ...]:
+        """The detector's own classes whose boxes are used; none if nothing chooses among them.
+
+        Each is a number, or else a name. Names are also used for COCO files, which seldom have the model's numbers.
+        """
+        data = self._data
+        used = [label for label, category in self._matches.items() if category in self.scored]
+        has_options = bool(data.classes or data.class_map or data.class_names)
+        if not has_options and len(used) == len(self._matches) == 1:
+            return ()
+        is_coco = any(file.format.startswith("COCO") for file in self.files)
+        if is_coco or any(label.number is None for label in used):
+            names = {label.name for label in used if label.name}
+            if names:
+                return tuple(sorted(names))
+        return tuple(sorted({label.number for label in used if label.number is not None}))
+
     def _accept_classless_truth(self) -> None:
         found = describe_labels(self._labels)
         if self._data.class_map or (self._data.classes and not self.is_merged):

@@ -51,6 +51,7 @@ class Dataset:
         sources: Those that were chosen.
         rules: The format's. A sequence's own may differ in `per_class`, by the classes that are scored.
         result_classes: By the title of each sequence that was loaded, what its result file is to call the classes.
+        detector_classes: For each detector that was loaded, its own classes that are used, if they were chosen.
         skipped: What was asked for but is not there. Unless `skip_missing` is given, that is refused instead.
     """
 
@@ -59,6 +60,7 @@ class Dataset:
         self.path = Path(self.data.path).expanduser()
         self.skipped: list[str] = []
         self.result_classes: dict[str, Mapping[int, ClassCells]] = {}
+        self.detector_classes: dict[str, tuple[int | str, ...]] = {}
         self._skip_missing = skip_missing
         self._checks_fit = checks_fit
         self._frame_range = FrameRange.parse(self.data.frame_range)
@@ -175,6 +177,7 @@ class Dataset:
         # The truth also settles where a range of frames lies, which must be the same for `track` as for `eval`.
         all_files = assembler.assemble(reads, keeps_truth=with_truth or self._frame_range.is_window)
         self.result_classes = {files.source.title: files.result_classes for files in all_files}
+        self.detector_classes = assembler.detector_classes
         offset = self.data.frame_offset
         if offset:
             all_files = without_rows_moved_out(all_files, self.format, offset)

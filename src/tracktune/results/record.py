@@ -136,6 +136,12 @@ class StudyRecord(BaseModel):
     """Its folds. The first release wrote none."""
     validation: list[str]
     """The titles of the validation sequences."""
+    sizes: list[tuple[int, int] | None] = []
+    """The image's width and height in each of `sequences`, where they are known. The first release wrote none."""
+    rates: list[float | None] = []
+    """Their frames per second, in the same way."""
+    detector_classes: tuple[int | str, ...] = ()
+    """The detector's own numbers, or else its names, for the classes that were tracked; none if none were chosen."""
     fingerprint: str
     """A digest of the truth and the detections."""
     frames: str | None
@@ -188,6 +194,16 @@ class StudyRecord(BaseModel):
     def counts_files(self) -> list[str]:
         """`counts_file`, and the file with the counts of each block of time if it has any."""
         return [self.counts_file, blocks_file_name(self.counts_file)] if self.blocks else [self.counts_file]
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The image size, if it is known and all its sequences have the same."""
+        return self.sizes[0] if len(set(self.sizes)) == 1 else None
+
+    @property
+    def rate(self) -> float | None:
+        """The frames per second, if they are known and all its sequences have the same."""
+        return self.rates[0] if len(set(self.rates)) == 1 else None
 
     @property
     def searched(self) -> list[str]:

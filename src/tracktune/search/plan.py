@@ -72,7 +72,7 @@ def make_plan(spec: Spec, path: Path, labels: tuple[str, ...] = (), skip_missing
         study = _study(spec, entry, of_detector, objectives)
         if _has_its_frames(study, dataset):
             _check_tracker_inputs(study)
-            studies.append(study)
+            studies.append(replace(study, detector_classes=dataset.detector_classes[detector]))
     skipped = list(dict.fromkeys(dataset.skipped))
     if not studies:
         raise InputError(f"Nothing is left to search: {dataset.path} has no {listing(skipped)}.")

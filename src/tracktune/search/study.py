@@ -38,6 +38,8 @@ class Study:
     splits: Splits
     hidden_blocks: tuple[int, ...] = ()
     """The blocks of time that its objectives do not count, by their places."""
+    detector_classes: tuple[int | str, ...] = ()
+    """As `StudyRecord` has them."""
 
     @property
     def tracker(self) -> Tracker:

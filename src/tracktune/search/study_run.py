@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow
 
 from tracktune.core.arrays import AnyArray, FloatArray
+from tracktune.core.errors import InputError
+from tracktune.core.sequence import Sequence
 from tracktune.execution.scheduler import Scheduler
 from tracktune.execution.workload import Workload
 from tracktune.results.counts_file import BASELINE, CountsWriter, blocks_file_name, reference_point
@@ -151,6 +153,9 @@ class StudyRun:
             sequences=workload.names,
             splits=study.splits,
             validation=[sequence.title for sequence in study.validation],
+            sizes=[_size_of(sequence) for sequence in workload.sequences],
+            rates=[sequence.frame_rate for sequence in workload.sequences],
+            detector_classes=study.detector_classes,
             fingerprint=data_fingerprint(study.all_sequences),
             frames=frames_fingerprint(study.all_sequences) if study.needs_frames else None,
             models=self._models,
@@ -187,6 +192,13 @@ class StudyRun:
             for params, counts in zip(settings, rescore(settings), strict=True)
             if counts is not None
         ]
+
+
+def _size_of(sequence: Sequence) -> tuple[int, int] | None:
+    try:
+        return sequence.image_size()
+    except InputError:
+        return None
 
 
 def _useful_limits(tracker: Tracker, name: str, scores: FloatArray) -> tuple[float | None, float | None]:
