@@ -71,13 +71,20 @@ def nearby(box: Corners, span: tuple[int, int], index: BoxIndex) -> int:
     for word in range(first >> 6, ((end - 1) >> 6) + 1):
         bits = index.begun[word, x_axis, right] & index.unended[word, x_axis, left]
         bits &= index.begun[word, y_axis, bottom] & index.unended[word, y_axis, top]
+        bits &= _bits_between(first - 64 * word, end - 1 - 64 * word)
         while bits:
-            row = 64 * word + trailing_zeros(bits)
-            if first <= row < end:
-                index.found[count] = row
-                count += 1
+            index.found[count] = 64 * word + trailing_zeros(bits)
+            count += 1
             bits &= bits - 1  # clears the lowest bit
     return count
+
+
+@inner
+def _bits_between(lowest: int, highest: int) -> int:
+    """A word with these two bits set, and all between them. They may lie below it and above it."""
+    from_lowest = -1 << max(lowest, 0)
+    above_highest = -2 << min(highest, 63)
+    return from_lowest & ~above_highest
 
 
 @inner

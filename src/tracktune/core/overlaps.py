@@ -11,6 +11,10 @@ from tracktune.core.nearby import BoxIndex, Corners, index_boxes, nearby
 
 ANY_OVERLAP = float(np.finfo(np.float64).tiny)
 """The floor that every overlap above 0 reaches."""
+USUAL_EDGES = 8
+"""The room that is first made for each box's overlaps."""
+ROUNDING_MARGIN = 0.01
+"""Far more than the rounding error of an overlap."""
 
 
 class Graph(NamedTuple):
@@ -22,6 +26,16 @@ class Graph(NamedTuple):
     """(edges,)"""
     value: FloatArray
     """(edges,)"""
+
+
+class IndexedBoxes(NamedTuple):
+    """The boxes of a sequence, ready to have others measured against them."""
+
+    frame: IntArray
+    """(n,) rising."""
+    box: FloatArray
+    """(n, 4) left, top, width, height."""
+    lookup: BoxIndex
 
 
 def stack(first: Graph, second: Graph) -> Graph:
@@ -51,10 +65,8 @@ def iou(box: Corners, other: Corners) -> float:
     """Intersection over union. Its operations are in the official order, so that thresholds cut at the same bit."""
     left, top, right, bottom = box
     other_left, other_top, other_right, other_bottom = other
-    width = min(right, other_right) - max(left, other_left)
-    height = min(bottom, other_bottom) - max(top, other_top)
-    if min(width, height) <= 0.0:
-        return 0.0
+    width = max(min(right, other_right) - max(left, other_left), 0.0)
+    height = max(min(bottom, other_bottom) - max(top, other_top), 0.0)
     shared = width * height
     union = (right - left) * (bottom - top) + (other_right - other_left) * (other_bottom - other_top) - shared
     return shared / union if union > EPSILON else 0.0
@@ -62,26 +74,40 @@ def iou(box: Corners, other: Corners) -> float:
 
 @inner
 def add_overlaps(box: Corners, others: FloatArray, rows: IntArray, floor: float, graph: Graph, edge: int) -> int:
-    """Write a box's overlaps of `floor` or more with these rows of `others`, from `edge` on. Returns the next edge."""
+    """Write a box's overlaps of `floor` or more with these rows of `others`, from `edge` on. Returns the next edge.
+
+    The graph needs room for an edge to each of the rows.
+    """
     for other in rows:
         overlap = iou(box, corners(others, wide(other)))
-        if overlap >= floor:
-            graph.column[edge] = other
-            graph.value[edge] = overlap
-            edge += 1
+        # The processor could not predict an `if` here. So each edge is written, and the next overwrites a weak one.
+        graph.column[edge] = other
+        graph.value[edge] = overlap
+        edge += overlap >= floor
     return edge
 
 
-@kernel
 def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_box: FloatArray, floor: float) -> Graph:
     """For each box, the other boxes of the same frame that it overlaps by `floor` or more, rising.
 
     Frames are (n,) and rising. Boxes are (n, 4): left, top, width, height.
     """
+    return overlaps_with(frame, box, indexed(other_frame, other_box), floor)
+
+
+@kernel
+def indexed(frame: IntArray, box: FloatArray) -> IndexedBoxes:
+    """Index boxes once, for any number of calls of `overlaps_with`."""
+    return IndexedBoxes(frame=frame, box=box, lookup=index_boxes(box, largest_frame(frame)))
+
+
+@kernel
+def overlaps_with(frame: IntArray, box: FloatArray, others: IndexedBoxes, floor: float) -> Graph:
+    """As `box_overlaps`, with other boxes that are indexed already."""
     starts = np.zeros(len(frame) + 1, np.int32)
-    column = np.empty(2 * len(frame), np.int32)
-    value = np.empty(2 * len(frame), np.float64)
-    index = index_boxes(other_box, largest_frame(other_frame))
+    column = np.empty(USUAL_EDGES * len(frame), np.int32)
+    value = np.empty(USUAL_EDGES * len(frame), np.float64)
+    other_frame = others.frame
     first = wide(0)
     other_first = wide(0)
     while first < len(frame):
@@ -95,7 +121,7 @@ def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_
         if most_edges > len(column):
             column = grown(column, most_edges)
             value = grown(value, most_edges)
-        _add_frame(box, (first, end), other_box, (other_first, other_end), index, floor, Graph(starts, column, value))
+        _add_frame(box, (first, end), others, (other_first, other_end), floor, Graph(starts, column, value))
         first = end
         other_first = other_end
     return Graph(starts, column[: starts[-1]], value[: starts[-1]])
@@ -105,13 +131,28 @@ def box_overlaps(frame: IntArray, box: FloatArray, other_frame: IntArray, other_
 def _add_frame(
     box: FloatArray,
     span: tuple[int, int],
-    other_box: FloatArray,
+    others: IndexedBoxes,
     other_span: tuple[int, int],
-    index: BoxIndex,
     floor: float,
     graph: Graph,
 ) -> None:
+    edge = wide(graph.starts[span[0]])
     for row in range(span[0], span[1]):
         own = corners(box, row)
-        near = index.found[: nearby(own, other_span, index)]
-        graph.starts[row + 1] = add_overlaps(own, other_box, near, floor, graph, wide(graph.starts[row]))
+        near = others.lookup.found[: nearby(_must_reach(own, floor), other_span, others.lookup)]
+        edge = add_overlaps(own, others.box, near, floor, graph, edge)
+        graph.starts[row + 1] = edge
+
+
+@inner
+def _must_reach(box: Corners, floor: float) -> Corners:
+    """The box with each side moved in to where another must reach, if it is to overlap the box by `floor`.
+
+    The other covers at least that share of the box's area, and so of its width and of its height. Above a half the
+    sides cross. `nearby` compares each side on its own, so it then finds the boxes that span them.
+    """
+    left, top, right, bottom = box
+    share = max(floor - ROUNDING_MARGIN, 0.0)
+    across = share * (right - left)
+    down = share * (bottom - top)
+    return left + across, top + down, right - across, bottom - down

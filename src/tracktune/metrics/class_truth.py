@@ -4,15 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from tracktune.core.arrays import EPSILON, NONE, BoolArray, IntArray, ints, ranks
-from tracktune.core.overlaps import Graph, box_overlaps, stack
+from tracktune.core.arrays import NONE, BoolArray, IntArray, ints, ranks
+from tracktune.core.overlaps import ANY_OVERLAP, Graph, IndexedBoxes, indexed, overlaps_with
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence, Truth
+from tracktune.core.tracks import Tracks
 from tracktune.metrics.crowds import in_crowd
 from tracktune.metrics.sweep.output import Objects
-
-STRONG_OVERLAP = 0.5 - EPSILON
-"""Only HOTA looks at smaller overlaps."""
+from tracktune.metrics.truth_overlaps import STRONG_OVERLAP, TruthOverlaps, select_overlaps
 
 
 class ClassTruth:
@@ -56,18 +55,32 @@ class ClassTruth:
             self._crowds = truth.crowds[np.isin(truth.crowds.category, (category, NONE))]
         excuses = bool(self._crowds) or sequence.rules.excused_height is not None
         self.leaves_out_by_matching = excuses or bool(self.objects.distractor.any())
-        self._detection_overlaps: dict[float, Graph] = {}
+        self._detection_overlaps: dict[bool, TruthOverlaps] = {}
 
-    def overlaps(self, made: Rows, floor: float) -> Graph:
-        """The overlaps of `floor` or more: a row for each detection, and then one for each made row.
+    @cached_property
+    def scored_objects(self) -> Objects:
+        """As `objects`, for the scored rows alone, which are the columns of `TruthOverlaps.scored`."""
+        objects = self.objects
+        scored = objects.of_row != NONE
+        return objects._replace(
+            of_row=objects.of_row[scored], distractor=objects.distractor[scored], may_switch=objects.may_switch[scored]
+        )
 
-        Those of the detections are measured once for each floor.
-        """
-        if floor not in self._detection_overlaps:
-            self._detection_overlaps[floor] = self._measure(self.sequence.detections, floor)
-        if not len(made):
-            return self._detection_overlaps[floor]
-        return stack(self._detection_overlaps[floor], self._measure(made, floor))
+    def overlaps(self, tracks: Tracks, for_hota: bool) -> TruthOverlaps:
+        """The overlaps of the sources that these tracks use: the detections, and then the made rows."""
+        if not len(tracks.made):
+            return self.detection_overlaps(for_hota)
+        of_made = self._measure(tracks.made, for_hota)
+        detections = len(self.sequence.detections)
+        if tracks.source.min(initial=detections) >= detections:
+            return of_made.after_unused(detections)
+        return self.detection_overlaps(for_hota).followed_by(of_made)
+
+    def detection_overlaps(self, for_hota: bool) -> TruthOverlaps:
+        """Those of the detections, which are measured once."""
+        if for_hota not in self._detection_overlaps:
+            self._detection_overlaps[for_hota] = self._measure(self.sequence.detections, for_hota)
+        return self._detection_overlaps[for_hota]
 
     def excused(self, made: Rows) -> BoolArray:
         """For each detection and then each made row, whether it is left out if it matches no truth."""
@@ -95,22 +108,23 @@ class ClassTruth:
         key = ranks(self.rows.identity).astype(np.int64) * (self.sequence.length + 1) + self.rows.frame
         return np.isin(key - 1, key)
 
-    def _measure(self, rows: Rows, floor: float) -> Graph:
-        if floor >= STRONG_OVERLAP:
-            return self._between(rows, self.rows, floor)
-        # The small overlaps are many, and HOTA needs only those with scored rows.
-        index, scored = self._scored
-        graph = self._between(rows, scored, floor)
-        return graph._replace(column=index[graph.column])
+    def _measure(self, rows: Rows, for_hota: bool) -> TruthOverlaps:
+        if for_hota:
+            return select_overlaps(self._overlaps_from(rows, ANY_OVERLAP), self._scored_number)
+        return TruthOverlaps(strong=self._overlaps_from(rows, STRONG_OVERLAP), scored=None)
 
-    @cached_property
-    def _scored(self) -> tuple[IntArray, Rows]:
-        index = ints(np.flatnonzero(self.objects.of_row != NONE))
-        return index, self.rows[index]
-
-    def _between(self, rows: Rows, truth: Rows, floor: float) -> Graph:
+    def _overlaps_from(self, rows: Rows, floor: float) -> Graph:
         if self.sequence.rules.masks:
             from tracktune.core.masks import mask_overlaps  # boxes need not wait for pycocotools
 
-            return mask_overlaps(rows, truth, floor)
-        return box_overlaps(rows.frame, rows.box, truth.frame, truth.box, floor)
+            return mask_overlaps(rows, self.rows, floor)
+        return overlaps_with(rows.frame, rows.box, self._indexed_boxes, floor)
+
+    @cached_property
+    def _indexed_boxes(self) -> IndexedBoxes:
+        return indexed(self.rows.frame, self.rows.box)
+
+    @cached_property
+    def _scored_number(self) -> IntArray:
+        scored = self.objects.of_row != NONE
+        return ints(np.where(scored, np.cumsum(scored) - 1, NONE))

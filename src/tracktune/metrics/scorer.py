@@ -15,7 +15,7 @@ from tracktune.core.overlaps import ANY_OVERLAP, Graph
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
-from tracktune.metrics.class_truth import STRONG_OVERLAP, ClassTruth
+from tracktune.metrics.class_truth import ClassTruth
 from tracktune.metrics.classes import ClassCounts, sum_over_classes
 from tracktune.metrics.clear import DECLINED, SWITCHED, clear_rules, count_clear
 from tracktune.metrics.counts import DETECTION_HITS, DETECTIONS, FRAMES, Depth
@@ -95,16 +95,17 @@ class Scorer:
         for truth in self.classes:
             counts = np.zeros((len(lanes.keeps), depth))
             counts[:, FRAMES] = truth.rows.frame[-1] + 1 if self.rules.frames_per_class else self.sequence.length
-            output, strong = self._output(tracks, lanes, truth, ignored)
+            strong, scored = truth.overlaps(tracks, for_hota=depth >= Depth.HOTA)
+            output = self._output(tracks, lanes, truth, strong, ignored)
             objects = truth.objects
             offers = find_offers(output, strong, objects, self._thresholds)
             count_clear(offers, output, objects, self._clear_rules, counts)
             if depth >= Depth.IDENTITY:
                 pairs = find_pairs(output, strong, objects, IDENTITY_IOU)
                 count_identity(pairs, output.present, objects, counts)
-            if depth >= Depth.HOTA:
-                pairs = find_pairs(output, truth.overlaps(tracks.made, ANY_OVERLAP), objects, ANY_OVERLAP)
-                count_hota(pairs, output.present, objects, counts)
+            if scored is not None:
+                pairs = find_pairs(output, scored, truth.scored_objects, ANY_OVERLAP)
+                count_hota(pairs, output.present, truth.scored_objects, counts)
             by_class[NONE if truth.category is None else truth.category] = counts[lanes.lane].T
         return by_class
 
@@ -115,7 +116,8 @@ class Scorer:
         ignored = self._ignored_sources(tracks)
         by_class = []
         for truth in self.classes:
-            output, strong = self._output(tracks, lanes, truth, ignored)
+            strong = truth.overlaps(tracks, for_hota=False).strong
+            output = self._output(tracks, lanes, truth, strong, ignored)
             offers = find_offers(output, strong, truth.objects, self._thresholds)
             outcome = count_clear(offers, output, truth.objects, self._clear_rules, np.zeros((1, Depth.CLEAR)))
             is_taken = outcome != DECLINED
@@ -140,7 +142,8 @@ class Scorer:
     def _detection_hits(self) -> BoolArray:
         (truth,) = self.classes
         order = ints(np.argsort(-self.sequence.detections.score, kind="stable"))
-        return _claim_truth(order, truth.overlaps(Rows.empty(), STRONG_OVERLAP), len(truth.rows), self.rules.new_iou)
+        strong = truth.detection_overlaps(for_hota=False).strong
+        return _claim_truth(order, strong, len(truth.rows), self.rules.new_iou)
 
     def ignored(self, rows: Rows) -> BoolArray:
         """(rows,) which rows the rules leave out whatever they match."""
@@ -172,8 +175,8 @@ class Scorer:
             return self._ignored_detections
         return np.concatenate([self._ignored_detections, self.ignored(tracks.made)])
 
-    def _output(self, tracks: Tracks, lanes: Lanes, truth: ClassTruth, ignored: BoolArray) -> tuple[Output, Graph]:
-        """The rows that are scored against one class, and the strong overlaps of all sources with its truth."""
+    def _output(self, tracks: Tracks, lanes: Lanes, truth: ClassTruth, strong: Graph, ignored: BoolArray) -> Output:
+        """The rows that are scored against one class. `strong` has the strong overlaps with its truth."""
         unit_of_track = lanes.cell
         if self._split or self.rules.class_vote:  # otherwise there is only one class
             unit_of_track = np.where(tracks.category == truth.category, lanes.cell, np.int32(NONE))
@@ -186,10 +189,9 @@ class Scorer:
             track_count=tracks.count,
         )
         output = gather(linked, unit_of_track, ignored)
-        strong = truth.overlaps(tracks.made, STRONG_OVERLAP)
         if truth.leaves_out_by_matching:
             output = remove_distracted(output, strong, truth.objects, truth.excused(tracks.made))
-        return output, strong
+        return output
 
 
 @kernel
