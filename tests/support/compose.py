@@ -62,6 +62,10 @@ class Compose:
             user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
             database = self._create_database(user)
             command = ["postgres", "-D", database, "-k", database, "-F"]
+        if service == "head":
+            # A killed head leaves its address here. Ray then refuses to start if any process of the machine uses that
+            # address, even in another network namespace. A container would see no such process.
+            (self.folder / "ray/ray_current_cluster").unlink(missing_ok=True)
         self.running[service] = Started(
             *command, variables=self.variables(service), folder=self.folder, cwd=self.folder, user=user
         )
