@@ -22,6 +22,7 @@ from tracktune.datasets.dataset import Dataset
 from tracktune.datasets.truth_classes import classes_in, describe_classes
 from tracktune.metrics.counts import Depth
 from tracktune.pipeline.runner import Runner
+from tracktune.pipeline.tracker_inputs import require_frames, unknown_size_remark, unread_second_set_remark
 from tracktune.spec.entries import SAMPLE_DEFAULT_SPACE_ABOVE
 from tracktune.spec.ranges import SpaceSpec, distinct_scores
 from tracktune.spec.space import Space
@@ -41,7 +42,7 @@ class Starter:
     path: Path
     """The spec that was written."""
     findings: list[str]
-    """A line each on the data's format, sequences, truth, classes, detectors and frames."""
+    """A line each on the data's format, sequences, truth, classes, detectors and frames, and then any remarks."""
 
 
 def init_spec(data: Data | Path | str, output: Path | str, *, tracker: str = "iou", overwrite: bool = False) -> Starter:
@@ -73,9 +74,8 @@ def init_spec(data: Data | Path | str, output: Path | str, *, tracker: str = "io
     ranges = loaded.starting_space(sequences)
     space = SpaceSpec(loaded, tracker, ranges, place=tracker, folder=Path()).resolve(distinct_scores(sequences))
     if loaded.needs_frames(space.baseline()):
-        for sequence in sequences:
-            sequence.pixels()
-    findings = list(_findings(dataset, sequences))
+        require_frames(loaded, sequences)
+    findings = [*_findings(dataset, sequences), *_remarks(loaded, space, sequences)]
     lines = [
         *(_comment(finding) for finding in findings),
         f"name: {_inline(path.stem)}",
@@ -101,8 +101,18 @@ def _findings(dataset: Dataset, sequences: list[Sequence]) -> Iterator[str]:
         scores = np.concatenate([sequence.detections.score for sequence in sequences if sequence.detector == detector])
         span = f", scores {scores.min():g} to {scores.max():g}" if len(scores) else ""
         yield f"Detector {detector}: {len(scores):,} detections{span}"
+    second_sets = [sequence.second_detections for sequence in sequences if sequence.second_detections is not None]
+    if second_sets:
+        yield f"Second detections: {sum(map(len, second_sets)):,}"
     with_frames = {sequence.name for sequence in sequences if sequence.has_all_frames}
     yield f"Frames (images or video): for {len(with_frames)} of {len(videos)} sequences"
+
+
+def _remarks(tracker: Tracker, space: Space, sequences: list[Sequence]) -> list[str]:
+    remarks: list[str | None] = [*tracker.remarks(sequences), unread_second_set_remark([tracker], sequences)]
+    if tracker.uses_image_size(space.baseline()):
+        remarks.append(unknown_size_remark(sequences))
+    return [remark for remark in remarks if remark]
 
 
 def _classes_finding(truths: list[Truth], sequence: Sequence) -> str:
@@ -152,13 +162,24 @@ def _tracker_lines(tracker: TrackerRef, ranges: dict[str, Any], spec: Path) -> I
 
 
 def _trial_seconds(tracker: Tracker, space: Space, sequences: list[Sequence]) -> float | None:
-    """Estimated from the start of the largest sequence. None where trials share the cost of reading pixels."""
+    """Estimated from the start of the largest sequence. None for a tracker that cannot run without pixels.
+
+    What is computed from pixels is cached, so it adds to a search's time once, and not for each trial.
+    """
     params = space.baseline()
+    if tracker.without_frames:
+        params = tracker.Params.model_validate(dict(params) | tracker.without_frames)
     largest = max(sequences, key=lambda sequence: len(sequence.detections))
     detections = largest.detections
     if tracker.needs_frames(params) or not len(detections):
         return None
-    sample = replace(largest, detections=detections[detections.frame < detections.frame[0] + TIMED_FRAMES])
+    end = detections.frame[0] + TIMED_FRAMES
+    second = largest.second_detections
+    sample = replace(
+        largest,
+        detections=detections[detections.frame < end],
+        second_detections=second[second.frame < end] if second else second,
+    )
     with stopwatch() as seconds:
         Runner(sample, Cache()).sweep(tracker, [params], space.keep_settings(params), Depth.CLEAR)
     return seconds() * sum(len(sequence.detections) for sequence in sequences) / len(sample.detections)

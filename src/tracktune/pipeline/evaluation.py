@@ -1,5 +1,6 @@
 """`eval`: scores result files, or a config."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,6 +25,8 @@ from tracktune.pipeline.results import Output, find_results, is_named_for, read_
 if TYPE_CHECKING:
     from tracktune.pipeline.config import ConfigLike
     from tracktune.pipeline.second_opinion import SecondOpinion
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,8 @@ def evaluate(
         dataset, all_scored = _score_config(data, config, store)
     elif results is not None and config is None:
         dataset = Dataset(data)
+        if dataset.data.second_detections is not None:
+            log.warning("The second detections are not used, since results are only scored.")
         all_scored = _score_results(dataset, Path(results))
     else:
         raise InputError("Give either a folder of results or --config, and not both.")

@@ -21,6 +21,7 @@ from tracktune.datasets.writers import Results
 from tracktune.pipeline.config import Config, ConfigLike, load_config
 from tracktune.pipeline.results import threshold_folder
 from tracktune.pipeline.runner import Runner
+from tracktune.pipeline.tracker_inputs import require_frames, unknown_size_remark, unread_second_set_remark, warn_of
 from tracktune.pipeline.tuned_data import load_as_tuned
 from tracktune.trackers.params import Role
 
@@ -54,8 +55,12 @@ def check_runnable(config: Config, sequences: list[Sequence], cache: Cache) -> N
     tracker = config.tracker.load()
     tracker.check(config.params)
     if tracker.needs_frames(config.params):
+        require_frames(tracker, sequences)
         for sequence in sequences:
             sequence.pixels().verify(1, sequence.size, cache)
+    if tracker.uses_image_size(config.params):
+        warn_of(unknown_size_remark(sequences))
+    warn_of(unread_second_set_remark([tracker], sequences))
     rules = sequences[0].rules
     score_floor = tracker.parameter_with(Role.SCORE_FLOOR)
     if rules.thresholds and score_floor and getattr(config.params, score_floor):

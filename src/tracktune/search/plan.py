@@ -14,6 +14,7 @@ from tracktune.datasets.dataset import Dataset
 from tracktune.execution.ledger import Ledger
 from tracktune.execution.workload import Workload
 from tracktune.metrics.counts import Depth
+from tracktune.pipeline.tracker_inputs import require_frames, unknown_size_remark, unread_second_set_remark, warn_of
 from tracktune.search.study import Study
 from tracktune.spec.entries import Entry, check_entries
 from tracktune.spec.folds import Splits, make_splits
@@ -79,6 +80,7 @@ def make_plan(spec: Spec, path: Path, labels: tuple[str, ...] = (), skip_missing
     for lack in skipped:
         log.warning("Skipped, since the data has no %s.", lack)
     _warn_of_folds(spec, studies, objectives)
+    _warn_of_tracker_inputs(studies, sequences)
     return Plan(spec=spec, rules=dataset.rules, objectives=objectives, studies=studies, skipped=skipped)
 
 
@@ -157,12 +159,17 @@ def _warn_of_folds(spec: Spec, studies: list[Study], objectives: tuple[Objective
         log.warning("%s", remark)
 
 
+def _warn_of_tracker_inputs(studies: list[Study], sequences: list[Sequence]) -> None:
+    if any(study.tracker.uses_image_size(params) for study in studies for params in study.samples):
+        warn_of(unknown_size_remark(sequences))
+    warn_of(unread_second_set_remark((study.tracker for study in studies), sequences))
+
+
 def _has_its_frames(study: Study, dataset: Dataset) -> bool:
     if not study.needs_frames:
         return True
     try:
-        for sequence in study.all_sequences:
-            sequence.pixels()
+        require_frames(study.tracker, study.all_sequences)
     except InputError as error:
         dataset.missing(f"frames for {study.label}", f"{error} --skip-missing leaves this tracker out.")
         return False

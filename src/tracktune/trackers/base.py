@@ -15,7 +15,7 @@ from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.trackers import params
 from tracktune.trackers.model_files import follow_links, model_digest
-from tracktune.trackers.params import Role, Stage, Value
+from tracktune.trackers.params import Role, Stage, Value, Values
 from tracktune.trackers.stream import Footage, Stream
 
 Result = TypeVar("Result")
@@ -102,6 +102,10 @@ class Tracker(ABC):
     """Whether it links all classes in one run. Otherwise, where the rules keep them apart, each gets its own."""
     may_crash: ClassVar[bool] = False
     """Whether it can hang or end its process. It then runs in a worker, under a timeout, and a trial can fail."""
+    uses_second_detections: ClassVar[bool] = False
+    """Whether it reads `Sequence.second_detections`, where there are any."""
+    without_frames: ClassVar[Values] = {}
+    """The values, as a spec writes them, with which a tracker that reads pixels by default reads none."""
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -139,7 +143,19 @@ class Tracker(ABC):
 
     def starting_space(self, sequences: list[Sequence]) -> dict[str, Any]:
         """The space that `init` writes: the default one, with whatever it takes to run on these sequences."""
-        return self.default_space(sequences[0].rules)
+        ranges = self.default_space(sequences[0].rules)
+        if not all(sequence.has_all_frames for sequence in sequences):
+            ranges |= self.without_frames
+        return ranges
+
+    def remarks(self, sequences: list[Sequence]) -> list[str]:
+        """What `init` says, and writes into the spec, about how these sequences suit the tracker."""
+        if all(sequence.has_all_frames for sequence in sequences):
+            return []
+        return [
+            f"Not every sequence has frames, so `{name}: {value}` is pinned. To search without that, give --frames."
+            for name, value in self.without_frames.items()
+        ]
 
     def model_file(self, name: str, value: Value, folder: Path = Path()) -> Path | None:
         """The file that this value of a parameter names, looked for relative to `folder`; None if it names none."""
@@ -162,6 +178,10 @@ class Tracker(ABC):
 
     def needs_frames(self, params: Any) -> bool:
         """Whether this setting reads pixels."""
+        return False
+
+    def uses_image_size(self, params: Any) -> bool:
+        """Whether this setting clips boxes to the image. Without the size, it clips only at the left and the top."""
         return False
 
     def check(self, params: Any) -> str:

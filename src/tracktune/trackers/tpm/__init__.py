@@ -1,7 +1,7 @@
 """Re-identification and tracklet-plane matching, after Yuan et al. (2020). Equations have the paper's numbers."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tracktune.core.overlaps import Graph, edge_rows
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Selection, Tracker
+from tracktune.trackers.params import Values
 from tracktune.trackers.stages.gaps import END, START, chain
 from tracktune.trackers.stages.keep import count_tracks, finished
 from tracktune.trackers.stages.refine import interpolated, smoothed
@@ -26,11 +27,10 @@ class Tpm(Tracker):
     """Builds tracklets (Eq. 2), puts their ends on planes (Eq. 3-5), and joins them within each plane (Eq. 6)."""
 
     Params = TpmParams
+    without_frames: ClassVar[Values] = {"embedder": "none"}
 
     def starting_space(self, sequences: list[Sequence]) -> dict[str, Any]:
         ranges = super().starting_space(sequences)
-        if not all(sequence.has_all_frames for sequence in sequences):
-            ranges["embedder"] = "none"
         if not all(sequence.size or sequence.frames for sequence in sequences):
             # The middle of the frame is not known, so the detections' own extent stands in for it.
             lowest_edge = max(sequence.detections.bottom.max(initial=0) for sequence in sequences)
