@@ -151,6 +151,12 @@ class Job:
         keep = self.batch.keep
         return keep if len(self.keep_rows) == len(keep) else KeepSettings(keep.names, keep.values[self.keep_rows])
 
+    @property
+    def reads_frames(self) -> bool:
+        """Whether any of its trials needs pixels, or what is cached of them."""
+        tracker = self.batch.workload.tracker.load()
+        return any(tracker.needs_frames(self.batch.trials[trial]) for trial in self.trials)
+
     def task(self, cache: Cache) -> Task:
         """What is sent to a worker."""
         batch = self.batch

@@ -1,6 +1,7 @@
 """How many trials go in a batch. The sizes adapt to the machine; results never depend on them."""
 
 import math
+import statistics
 from collections import defaultdict
 
 from tracktune.execution.batch import Job
@@ -26,6 +27,10 @@ class BatchSizer:
     def __init__(self) -> None:
         self._trial_seconds: dict[Workload, dict[int, float]] = defaultdict(dict)
         """For each sequence of a workload, from its latest task."""
+        self._first_reading_seconds: dict[Workload, dict[int, float]] = defaultdict(dict)
+        """For each sequence whose first task read frames, how long that took. What it computed is then cached."""
+        self._repeated: dict[Workload, set[int]] = defaultdict(set)
+        """The sequences that have had more than one task."""
         self._largest: dict[Workload, int] = defaultdict(int)
 
     def note_batch(self, workload: Workload, trials: int) -> None:
@@ -34,11 +39,27 @@ class BatchSizer:
 
     def note_outcome(self, job: Job, outcome: Outcome) -> None:
         """Learn how long a job took."""
-        self._trial_seconds[job.batch.workload][job.sequence_number] = outcome.seconds / len(job.trials)
+        workload = job.batch.workload
+        if job.sequence_number in self._trial_seconds[workload]:
+            self._repeated[workload].add(job.sequence_number)
+        elif job.reads_frames:
+            self._first_reading_seconds[workload][job.sequence_number] = outcome.seconds
+        self._trial_seconds[workload][job.sequence_number] = outcome.seconds / len(job.trials)
 
     def seconds_left(self, source: BatchSource) -> float:
-        """How long one worker would take for the rest of a source's trials, as far as that is known."""
-        return source.trials_left * sum(self._trial_seconds[source.workload].values())
+        """How long one worker would take for the rest of a source's trials, as far as that is known.
+
+        The first reading of a sequence's frames says nothing of later trials, only of the sequences yet to be read.
+        """
+        workload = source.workload
+        trial_seconds = self._trial_seconds[workload]
+        readings = self._first_reading_seconds[workload]
+        only_read = readings.keys() - self._repeated[workload]
+        seconds = source.trials_left * sum(trial_seconds[number] for number in trial_seconds.keys() - only_read)
+        if readings:
+            unread = len(workload.sequences) - len(trial_seconds)
+            seconds += unread * statistics.mean(readings.values())
+        return seconds
 
     def size(self, source: BatchSource, pool: Pool, has_open_batch: bool) -> int:
         """The trials for a source's next batch. `has_open_batch` is whether its workload is being run already."""
