@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 
 import tracktune
-from benchmarks.measuring import FRCNN, LARGE_GRID, MOT17, command, cpu_seconds, say, say_against, search
+from benchmarks.measuring import FRCNN, LARGE_GRID, MOT17, PLUGIN, command, cpu_seconds, say, say_against, search
 from tests.support import scenes
 from tracktune.core.cache import Cache
 from tracktune.datasets.dataset import Dataset
@@ -74,7 +74,7 @@ def _fed_workers(tracker, name, keep_points, depth):
         _, cpu = _sweep("tiny", space, workers=2, tracker=tracker, metrics=[depth.name.lower()])
     cpu /= SEQUENCES * BATCHES
     task = f"{1000 * cpu:.1f} ms for a task of {trials} trials and {trials * seconds:.2f} s"
-    what = f"{tracker}, {keep_points} keep settings, {depth.name}: {task}"
+    what = f"{Path(tracker).name}, {keep_points} keep settings, {depth.name}: {task}"
     say_against(what, trials * seconds / cpu, least=1000, unit="")
 
 
@@ -85,6 +85,7 @@ def driver():
     _fed_workers("iou", "sigma_iou", keep_points=100, depth=Depth.HOTA)
     _fed_workers("motion", "sigma_iou", keep_points=9, depth=Depth.HOTA)
     _fed_workers("bytetrack", "minimum_iou_threshold", keep_points=1, depth=Depth.HOTA)
+    _fed_workers(PLUGIN, "minimum_iou_threshold", keep_points=1, depth=Depth.HOTA)
 
 
 def million():

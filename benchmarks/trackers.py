@@ -3,9 +3,7 @@
 from unittest import mock
 
 import cv2
-import motrics
 import numpy as np
-import pyxtrackers
 
 import tracktune
 from benchmarks import peers
@@ -14,6 +12,7 @@ from benchmarks.measuring import (
     FRCNN,
     MOT17,
     MOT17_05_FRAMES,
+    PLUGIN,
     cpu_seconds,
     enlarged,
     ready_space,
@@ -82,49 +81,27 @@ def tpm():
         say_against(what, peer * cost.json["points"] / cost.cpu, least=20)
 
 
-def _frames(sequence):
-    """Each frame's corners and scores."""
-    rows = sequence.detections
-    table = np.column_stack([rows.box[:, :2], rows.box[:, :2] + rows.box[:, 2:], rows.score])
-    return np.split(table, rows.starts(sequence.length)[1:-1])
-
-
 def motion():
     """Its default space on MOT17 FRCNN with all metrics, against pyxtrackers' ByteTrack scored by motrics."""
-    inputs = [
-        (motrics.load_motchallenge_gt(MOT17 / sequence.title / "gt/gt.txt"), _frames(sequence))
-        for sequence in Dataset(FRCNN).load()
-    ]
-
-    def trial():
-        for truth, frames in inputs:
-            tracker = pyxtrackers.BYTETracker()
-            result = {}
-            for frame, detections in enumerate(frames, start=1):
-                rows = tracker.update(detections)
-                if len(rows):
-                    result[frame] = (rows[:, 4].astype(int).tolist(), rows[:, :4].tolist())
-            peers.motrics_mota([(truth, result)], all_metrics=True)
-
-    peer = cpu_seconds(trial)
+    peer = cpu_seconds(peers.fastest_trial(MOT17, Dataset(FRCNN).load()))
     cost = search(MOT17, None, "motion", "--detector", "FRCNN", objectives=["HOTA"])
     what = f"{cost.json['points']:,} points, whole command ({cost}); the peer {peer:.2f} CPU s"
     say_against(what, peer * cost.json["points"] / cost.cpu, least=20)
 
 
-def _search_bytetrack(trials):
-    return search(MOT17, {"lost_track_buffer": [*range(31, 31 + trials)]}, "bytetrack", "--detector", "FRCNN")
+def _search_plugin(trials):
+    return search(MOT17, {"lost_track_buffer": [*range(31, 31 + trials)]}, PLUGIN, "--detector", "FRCNN")
 
 
 def plugin():
-    """A trial of Roboflow's ByteTrack on MOT17 FRCNN, with all metrics, against that tracker alone."""
+    """A trial of Roboflow's ByteTrack as a plug-in on MOT17 FRCNN, with all metrics, against that tracker alone."""
     import supervision
     import trackers
 
     sequences = Dataset(FRCNN).load()
-    tracker = find_tracker("bytetrack").load()
+    tracker = find_tracker(PLUGIN).load()
     runners = [Runner(sequence, Cache()) for sequence in sequences]
-    inputs = [_frames(sequence) for sequence in sequences]
+    inputs = [peers.frames_of(sequence) for sequence in sequences]
 
     def alone():
         for frames in inputs:
@@ -140,6 +117,6 @@ def plugin():
     turns = [(cpu_seconds(alone, repeats=1), cpu_seconds(trial, repeats=1)) for _ in range(4)]
     theirs, ours = np.min(turns, axis=0)
     say_against(f"alone {theirs:.2f} CPU s, as a trial {ours:.2f}", 100 * (ours / theirs - 1), most=10, unit="% more")
-    few = _search_bytetrack(trials=2)
-    many = _search_bytetrack(trials=14)
+    few = _search_plugin(trials=2)
+    many = _search_plugin(trials=14)
     say(f"through the command, each further trial: {(many.cpu - few.cpu) / 12:.2f} CPU s")
