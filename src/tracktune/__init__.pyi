@@ -25,6 +25,7 @@ from .pipeline.evaluation import Evaluation as Evaluation
 from .pipeline.evaluation import evaluate as evaluate
 from .pipeline.events import Switch as Switch
 from .pipeline.in_memory import track_detections as track_detections
+from .pipeline.online_tracker import OnlineTracker as OnlineTracker
 from .pipeline.second_opinion import SecondOpinion as SecondOpinion
 from .pipeline.tracking import Tracked as Tracked
 from .pipeline.tracking import track as track
@@ -59,6 +60,7 @@ from .trackers.plugins.interface import OwnBoxes as OwnBoxes
 from .trackers.plugins.interface import Plugin as Plugin
 from .trackers.plugins.interface import VideoInfo as VideoInfo
 from .trackers.plugins.sources import Source as Source
+from .trackers.stream import FrameTracks as FrameTracks
 
 __version__: str
 from .pipeline.in_memory import Columns as Columns

@@ -9,8 +9,10 @@ import pytest
 import tracktune
 from tests.support import scenes
 from tests.support.checks import assert_same_figures, assert_same_table, figures_of, table_rows, tracked
-from tests.support.scenes import BOX, FRAME, ID, REPOSITORY
+from tests.support.live import as_streamed, columns_of, streamed
+from tests.support.scenes import BOX, CLASS, FRAME, ID, REPOSITORY
 from tracktune import Data
+from tracktune.core.frame_sources import open_frames
 from tracktune.trackers.registry import BUILT_IN, ROBOFLOW, find_tracker
 
 PLUGINS = [f"{REPOSITORY}/trackers/centroid.py:Centroid", "tests.support.plugins:Shifted"]
@@ -67,6 +69,26 @@ def test_if_it_says_that_it_runs_live_the_future_changes_no_link(run, detections
     without_future = run(detections[detections[:, FRAME] <= 40])
     with_future = run(detections)
     assert tracks_up_to_frame_40(without_future) <= tracks_up_to_frame_40(with_future)
+
+
+@pytest.mark.parametrize("classes", ["none", "apart", "merged"])
+@pytest.mark.parametrize("tracker", LIVE_TRACKERS, ids=short_name)
+def test_if_it_says_that_it_runs_live_frame_by_frame_gives_what_tracking_online_gives(
+    tracker, classes, filmed, detections
+):
+    detections = detections[:, :CLASS]
+    if classes != "none":
+        category = np.random.default_rng(0).choice([0, 2, 5], len(detections), p=[0.7, 0.2, 0.1])
+        detections = np.column_stack([detections, category])
+    params = {"t_min": 3} if "t_min" in find_tracker(tracker).load().Params.model_fields else {}
+    provenance = {"merge_classes": classes == "merged"}
+    config = {"tracker": tracker, "online": True, "params": params, "provenance": provenance}
+    frames = open_frames(filmed / "frames/street-1")
+    whole = tracktune.track_detections(config, columns_of(detections), size=frames.size, frames=frames.path)
+    live = tracktune.OnlineTracker(config, rate=frames.rate)
+    output = streamed(live, detections, length=int(detections[:, FRAME].max()), read=frames.reader())
+    assert len(output) > 50
+    np.testing.assert_array_equal(output, as_streamed(whole))
 
 
 def test_its_default_space_is_searched_resumed_and_exported(tracker, filmed, cli):

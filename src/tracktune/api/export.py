@@ -31,7 +31,7 @@ from tracktune.search.reranking import (
     same_metrics,
     winners_by,
 )
-from tracktune.trackers.plugins.adapter import PluginError
+from tracktune.trackers.plugins.answers import PluginError
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 import tracktune
 from tracktune.api.options import DataOptions
-from tracktune.cli.options import DataFolder, Json, Store, data_in, with_data_options
+from tracktune.cli.options import DataFolder, Json, Online, Store, data_in, with_data_options
 from tracktune.cli.printing import note, only_our_output, say, say_json, say_table
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def evaluate(
     dataset: DataOptions,
     results: Annotated[Path | None, Argument(metavar="[RESULTS]", help="A folder of result files.")] = None,
     config: Annotated[Path | None, Option("--config", metavar="CONFIG", help="Track with this, then score.")] = None,
+    online: Online = False,
     motmetrics: Annotated[bool, Option("--motmetrics", help="Also give py-motmetrics' scores.")] = False,
     events: Annotated[bool, Option("--events", help="List the frame and ids of every switch.")] = False,
     store: Store = None,
@@ -34,7 +35,7 @@ def evaluate(
 ) -> None:
     """Score result files, or a config."""
     with only_our_output():
-        evaluation = tracktune.evaluate(data_in(data, dataset), results, config=config, store=store)
+        evaluation = tracktune.evaluate(data_in(data, dataset), results, config=config, online=online, store=store)
     opinion = evaluation.second_opinion() if motmetrics else None
     if motmetrics and opinion is None:
         note(f"motmetrics is not applicable: it cannot express the {evaluation.rules.name} rules.")

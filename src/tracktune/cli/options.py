@@ -23,6 +23,7 @@ Store = Annotated[
 ]
 HiddenStore = Annotated[Path | None, Option(hidden=True)]
 """For commands that use no store, so that a script can give `--store` to every command."""
+Online = Annotated[bool, Option("--online", help="Give only what a live system would see, as `online: true` does.")]
 Force = Annotated[bool, Option("--force", help="Replace files that are not an earlier output of this command.")]
 TrustCode = Annotated[
     bool, Option("--trust-code", help="Run the plug-in and models that the search names, wherever they come from.")

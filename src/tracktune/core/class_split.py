@@ -61,6 +61,7 @@ class ClassSplit:
                 source=source,
                 category=tracks.category[tracks_of[category]],
                 limits={name: limit[tracks_of[category]] for name, limit in tracks.limits.items()},
+                row_limits=tracks.limits_of_rows(rows),
                 made=tracks.made[made],
                 made_from=_looked_up(self._place_in_class, tracks.made_from[made]),
             )

@@ -55,6 +55,7 @@ class Excerpt:
             track=track,
             # No setting keeps a track without rows, so settings that differ only in such tracks are scored once.
             limits={name: np.where(has_rows, limit, -np.inf) for name, limit in tracks.limits.items()},
+            row_limits=tracks.limits_of_rows(rows),
             source=new_source.take(tracks.source.take(rows)),
             made=self._renumbered(tracks.made[made]) if len(tracks.made) else tracks.made,
             made_from=np.full(len(made), NONE, np.int32),

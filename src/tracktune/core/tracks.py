@@ -22,6 +22,8 @@ class Tracks:
     """(tracks,) the class of each track."""
     limits: dict[str, FloatArray] = field(default_factory=dict)
     """For each keep parameter, (tracks,): the highest value at which the track is kept."""
+    row_limits: dict[str, FloatArray] = field(default_factory=dict)
+    """Online, in the place of `limits`: (rows,) the highest value that the row's track has reached by its frame."""
     made: Rows = field(default_factory=Rows.empty)
     """Geometry that is no detection's: visual, interpolated, smoothed or trimmed. In frame order."""
     made_from: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
@@ -48,14 +50,36 @@ class Tracks:
 
     def only_rows(self, wanted: BoolArray) -> "Tracks":
         """Without the rows that are not wanted. The tracks keep their numbers."""
-        return replace(self, frame=self.frame[wanted], track=self.track[wanted], source=self.source[wanted])
+        return replace(
+            self,
+            frame=self.frame[wanted],
+            track=self.track[wanted],
+            source=self.source[wanted],
+            row_limits=self.limits_of_rows(wanted),
+        )
+
+    def limits_of_rows(self, index: AnyArray) -> dict[str, FloatArray]:
+        """The `row_limits` of the rows that an array of indices, or of (rows,) booleans, picks."""
+        return {name: limit[index] for name, limit in self.row_limits.items()}
 
     def kept(self, thresholds: dict[str, float]) -> "Tracks":
-        """The keep stage: the rows of the tracks that reach every threshold."""
-        keep = np.ones(self.count, np.bool_)
+        """The keep stage: the rows whose limits, or whose track's, reach every threshold."""
+        keep = np.ones(len(self.frame), np.bool_)
         for name, threshold in thresholds.items():
-            keep &= self.limits[name] >= threshold
-        return self.only_rows(keep[self.track])
+            if self.row_limits:
+                keep &= self.row_limits[name] >= threshold
+            else:
+                keep &= (self.limits[name] >= threshold)[self.track]
+        return self.only_rows(keep)
+
+    def numbered_as_shown(self) -> "Tracks":
+        """With ids from 1, in the order of the tracks' first rows: by frame, and then by source."""
+        whole_of_track = np.arange(self.count) if self.part_of is None else self.part_of
+        whole_track = whole_of_track[self.track[np.lexsort((self.source, self.frame))]]
+        shown, first_row = np.unique(ints(whole_track), return_index=True)
+        ids = np.zeros(self.count, np.int64)
+        ids[shown] = ranks(first_row) + 1
+        return replace(self, ids=ids[whole_of_track])
 
     def split_by_class(self, detections: Rows) -> "Tracks":
         """With every box in the class of its detection: a track that has several classes becomes one for each."""

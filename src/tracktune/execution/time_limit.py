@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tracktune.core.errors import TracktuneError
-from tracktune.trackers.plugins.adapter import PluginError
+from tracktune.trackers.plugins.answers import PluginError
 
 HARD_STOP_SECONDS = 5.0
 """How long after the timeout a worker ends itself, if the signal has not reached the plug-in."""

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from tracktune.core.files import write_text
-from tracktune.pipeline.config import Config
+from tracktune.pipeline.config import Config, written_config
 from tracktune.pipeline.documents import to_yaml
 from tracktune.trackers.model_files import model_files
 
@@ -22,9 +22,10 @@ def write_bundle(config: Config, folder: Path) -> None:
             copy = _copy_model(model_file, folder / f"model-{name}")
             params[name] = str(copy.relative_to(folder))
     tracker_name = config.tracker.copy_to(folder).removeprefix(f"{folder}/")
+    document = written_config(tracker_name, params, online=config.tracker.online)
     # With these, the model treats classes as its search did.
     provenance = {"rules": config.rules, "merge_classes": config.merge_classes}
-    write_text(folder / BUNDLED_CONFIG, to_yaml({"tracker": tracker_name, "params": params, "provenance": provenance}))
+    write_text(folder / BUNDLED_CONFIG, to_yaml({**document, "provenance": provenance}))
 
 
 def _copy_model(model: Path, folder: Path) -> Path:

@@ -177,18 +177,18 @@ class Scorer:
 
     def _output(self, tracks: Tracks, lanes: Lanes, truth: ClassTruth, strong: Graph, ignored: BoolArray) -> Output:
         """The rows that are scored against one class. `strong` has the strong overlaps with its truth."""
-        unit_of_track = lanes.cell
+        unit = lanes.cell_of_row(tracks)
         if self._split or self.rules.class_vote:  # otherwise there is only one class
-            unit_of_track = np.where(tracks.category == truth.category, lanes.cell, np.int32(NONE))
+            unit = np.where((tracks.category == truth.category).take(tracks.track), unit, np.int32(NONE))
         linked = Output(
             frame=tracks.frame,
             track=tracks.track,
             source=tracks.source,
-            unit=tracks.track,  # only a placeholder of the right type
+            unit=unit,
             present=lanes.keeps,
             track_count=tracks.count,
         )
-        output = gather(linked, unit_of_track, ignored)
+        output = gather(linked, ignored)
         if truth.leaves_out_by_matching:
             output = remove_distracted(output, strong, truth.objects, truth.excused(tracks.made))
         return output

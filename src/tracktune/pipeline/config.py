@@ -1,18 +1,19 @@
 """A tracker with its settings: what `export` writes, and `track` and `eval` read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tracktune.core.errors import InputError, suggest
+from tracktune.core.errors import InputError, quoted, suggest
 from tracktune.datasets.data import paths_among
+from tracktune.datasets.presets import FORMATS
 from tracktune.pipeline.documents import read_mapping
-from tracktune.trackers.params import Params, plain_cause
+from tracktune.trackers.params import Params, Values, plain_cause
 from tracktune.trackers.registry import TrackerRef, find_tracker
 
-KEYS = ("tracker", "params", "provenance", "published")
+KEYS = ("tracker", "online", "params", "provenance", "published")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Config:
     Wherever a `Config` is accepted, so are the path of a YAML file and a mapping such as `Config.of` takes.
 
     Attributes:
-        tracker: Which tracker it is. `tracker.name` is what a config file calls it.
+        tracker: Which tracker it is. `tracker.name` is what a config file calls it, and `tracker.online` says
+            whether it gives only what a live system would see.
         params: The value of every parameter, as attributes; the default where the config gives none.
         classes: The classes that were chosen in the search that found it; none if it does not say.
         class_names: That search's names for the detector's class numbers, as `Data` takes them.
@@ -51,7 +53,7 @@ class Config:
         """Check a mapping, and make a config of it.
 
         Args:
-            document: Has `tracker`, a name, and optionally `params`, a mapping of names to values.
+            document: Has `tracker`, a name, and optionally `params`, a mapping of names to values, and `online`.
             place: What messages call the document, such as its file.
             folder: Plug-ins and model files that the document names are looked for relative to this.
 
@@ -67,17 +69,49 @@ class Config:
             reference = find_tracker(name, folder, values.values())
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
+        if _is_online(document, place):
+            reference = reference.as_online(place)
         tracker = reference.load()
         for key in document:
-            if key in tracker.Params.model_fields:
+            if key in tracker.Params.model_fields and key != "online":
                 raise InputError(f"{place}: {key} is a parameter, so it belongs under `params:`.")
         values = {str(key): tracker.located(str(key), value, folder) for key, value in values.items()}
         params = tracker.Params.checked(values, f"{place}: params.", name)
         return cls(tracker=reference, params=params, **_tuned_for(document, place, folder))
 
+    def as_online(self, place: object = "config") -> "Config":
+        """The same config with `online: true`.
+
+        Raises:
+            InputError: The tracker or one of its settings looks ahead. The message begins with `place`.
+        """
+        reference = self.tracker.as_online(place)
+        given = {name: value for name, value in self.params if name in self.params.model_fields_set}
+        params = reference.load().Params.checked(given, f"{place}: params.", reference.name)
+        return replace(self, tracker=reference, params=params)
+
+    @property
+    def links_across_classes(self) -> bool:
+        """Whether its search did: it scored its classes as one, or under rules in which a track votes on its class."""
+        return self.merge_classes or (self.rules in FORMATS and FORMATS[self.rules].rules.class_vote)
+
     def written(self) -> dict[str, Any]:
-        """The mapping that a config file holds, with `tracker` and `params`."""
-        return {"tracker": self.tracker.name, "params": self.params.written()}
+        """The mapping that a config file holds: `tracker`, `params`, and `online` if that is true."""
+        return written_config(self.tracker.name, self.params.written(), online=self.tracker.online)
+
+
+def written_config(tracker: str, params: Values, online: bool) -> dict[str, Any]:
+    """The mapping that `Config.of` takes."""
+    if online:
+        return {"tracker": tracker, "online": True, "params": params}
+    return {"tracker": tracker, "params": params}
+
+
+def _is_online(document: dict[str, Any], place: object) -> bool:
+    online = document.get("online", False)
+    if not isinstance(online, bool):
+        raise InputError(f"{place}: online is {quoted(online)}: it must be true or false.")
+    return online
 
 
 def _refuse_misspelt_keys(document: dict[str, Any], place: object) -> None:
@@ -118,8 +152,10 @@ def _tuned_for(document: dict[str, Any], place: object, folder: Path) -> dict[st
 ConfigLike = Config | dict[str, Any] | Path | str
 
 
-def load_config(config: ConfigLike) -> Config:
-    """A checked config, from itself, a mapping or the path of a YAML file."""
+def load_config(config: ConfigLike, online: bool = False) -> Config:
+    """A checked config, from itself, a mapping or the path of a YAML file. `online` adds `online: true` to it."""
+    if online:
+        return load_config(config).as_online(place=config if isinstance(config, Path | str) else "config")
     if isinstance(config, Config):
         return config
     if isinstance(config, dict):

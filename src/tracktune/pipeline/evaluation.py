@@ -91,6 +91,7 @@ def evaluate(
     results: Path | str | None = None,
     *,
     config: "ConfigLike | None" = None,
+    online: bool = False,
     store: Path | str | None = None,
 ) -> Evaluation:
     """Score result files, or track with a config and score that, by the rules of the data's benchmark.
@@ -101,6 +102,7 @@ def evaluate(
             Detectors that have no results there are left out.
         config: Instead of `results`: the path of a config, or a mapping with `tracker` and `params`. No result file is
             written. Unless `data` chooses otherwise, an exported config gets the detector and classes of its search.
+        online: With `config`: score only what a live system would see, as if it had `online: true`.
         store: The store whose cache a config's tracker uses. By default `$TRACKTUNE_STORE`, or `tracktune-store`.
 
     Returns:
@@ -115,8 +117,10 @@ def evaluate(
         >>> print(evaluation.metrics["HOTA"], evaluation.sequences["street-1"]["IDSW"])
         >>> evaluation = tracktune.evaluate("my-data", config={"tracker": "iou", "params": {"t_min": 3}})
     """
+    if online and config is None:
+        raise InputError("--online changes how a config tracks, so it needs --config. Results are scored as they are.")
     if config is not None and results is None:
-        dataset, all_scored = _score_config(data, config, store)
+        dataset, all_scored = _score_config(data, config, online, store)
     elif results is not None and config is None:
         dataset = Dataset(data)
         if dataset.data.second_detections is not None:
@@ -151,7 +155,7 @@ def _shown_names(all_scored: list[_Scored], dataset: Dataset) -> list[str]:
 
 
 def _score_config(
-    data: Data | Path | str, config_like: "ConfigLike", store: Path | str | None
+    data: Data | Path | str, config_like: "ConfigLike", online: bool, store: Path | str | None
 ) -> tuple[Dataset, list[_Scored]]:
     # Imported here, so that scoring result files does not wait for the trackers to load.
     from tracktune.core.cache import store_cache
@@ -159,7 +163,7 @@ def _score_config(
     from tracktune.pipeline.runner import Runner
     from tracktune.pipeline.tracking import load_for, warn_if_empty
 
-    config = load_config(config_like)
+    config = load_config(config_like, online)
     cache = store_cache(store)
     dataset, sequences = load_for(config, data, cache, with_truth=True)
     _require_one_curve(dataset)

@@ -14,9 +14,8 @@ from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.format import DEFAULT_DETECTOR
-from tracktune.datasets.presets import FORMATS
 from tracktune.datasets.readers.columns import BOX_COLUMNS, MAX_FRAME
-from tracktune.pipeline.config import Config, ConfigLike, load_config
+from tracktune.pipeline.config import ConfigLike, load_config
 from tracktune.pipeline.runner import Runner
 from tracktune.pipeline.tracking import check_runnable
 
@@ -59,7 +58,8 @@ def track_detections(
         The columns `frame`, `id`, `left`, `top`, `width`, `height`, `score` and `class`, each an array with a value for
         every output box, in frame order. Frames are numbered as in `detections`, and ids from 1. The class is -1 if
         none was given. Each box keeps its detection's class, and built-in trackers link within a class. But if the
-        config was tuned on merged classes or on VisDrone, they link across, and a track takes its most frequent class.
+        config was tuned on merged classes or on VisDrone, they link across, and a track takes its most frequent class,
+        unless the config has `online: true`.
 
     Raises:
         InputError: The config is wrong, a column is missing, a value is not finite, a frame number is not a whole
@@ -85,7 +85,7 @@ def track_detections(
         name="detections",
         title="detections",
         detector=DEFAULT_DETECTOR,
-        rules=Rules("boxes", per_class=True, class_vote=_votes_on_class(config)),
+        rules=Rules("boxes", per_class=True, class_vote=config.links_across_classes),
         length=last - first + 1,
         detections=rows.shifted(-first),
         size=size,
@@ -99,11 +99,6 @@ def track_detections(
     sides = dict(zip(SIDES, output.box.T, strict=True))
     category = output.category if class_labels is None else class_labels[output.category]
     return {"frame": output.frame, "id": output.identity, **sides, "score": output.score, "class": category}
-
-
-def _votes_on_class(config: Config) -> bool:
-    """Whether the config's search linked across classes."""
-    return config.merge_classes or (config.rules in FORMATS and FORMATS[config.rules].rules.class_vote)
 
 
 def _class_labels(detections: Columns, second_detections: Columns | None) -> AnyArray | None:

@@ -22,7 +22,7 @@ from tracktune.metrics.scorer import Scorer
 from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.trackers.base import Guard, Selection, SequenceCache, Tracker
 from tracktune.trackers.params import Params, Stage
-from tracktune.trackers.plugins.adapter import PluginError
+from tracktune.trackers.plugins.answers import PluginError
 from tracktune.trackers.stages.select import select
 
 if TYPE_CHECKING:
@@ -104,11 +104,17 @@ class Runner:
 
     def track(self, tracker: Tracker, params: Params) -> list[Tracks]:
         """The output at each of the benchmark's score thresholds; one output where it has none."""
+        outputs = self._kept_tracks(tracker, params)
+        if tracker.online:
+            return [tracks.numbered_as_shown() if tracks.ids is None else tracks for tracks in outputs]
+        return outputs
+
+    def _kept_tracks(self, tracker: Tracker, params: Params) -> list[Tracks]:
         if self._split and not tracker.sees_all_classes and len(self.sequence.detections):
             parts = {}
             for category, runner in self._class_runners.items():
                 if len(runner.sequence.detections):
-                    (parts[category],) = runner.track(tracker, params)
+                    (parts[category],) = runner._kept_tracks(tracker, params)
             return [self._split.join(parts)]
         outputs: dict[int, Tracks] = {}
         keep_thresholds = keep_settings(params).thresholds(0)
@@ -241,7 +247,7 @@ class Runner:
             for number, threshold in enumerate(self._score_thresholds):
                 setting = (threshold, *select_values)
                 if setting not in key_of_setting:
-                    index = select(self._sequence_cache, params, threshold)
+                    index = select(self._sequence_cache, params, threshold, online=tracker.online)
                     key_of_setting[setting] = digest(index) if has_several_places else ""
                     selections.setdefault(key_of_setting[setting], Selection(self._sequence_cache, index))
                 key = key_of_setting[setting]

@@ -87,6 +87,7 @@ def track(
     data: Data | Path | str,
     output: Path | str,
     *,
+    online: bool = False,
     overwrite: bool = False,
     store: Path | str | None = None,
 ) -> Tracked:
@@ -99,6 +100,7 @@ def track(
         output: The folder for the results. It is made if need be, and earlier results in it are replaced. Several
             detectors get a folder each, unless the sequences' names tell them apart. Under the PR metrics there is a
             folder for each score threshold. A name that ends in `.zip` gets the same files as one zip, for a server.
+        online: Give only what a live system would see, as if the config had `online: true`.
         overwrite: Also replace files that `track` did not write, or that have been changed since.
         store: The store whose cache the tracker uses. By default `$TRACKTUNE_STORE`, or `tracktune-store`.
 
@@ -113,7 +115,7 @@ def track(
         >>> tracked = tracktune.track("best.yaml", "my-data", "results")
         >>> evaluation = tracktune.evaluate("my-data", tracked.folder)
     """
-    config = load_config(config)
+    config = load_config(config, online)
     output = Path(output)
     cache = store_cache(store)
     dataset, sequences = load_for(config, data, cache, with_truth=False)

@@ -81,6 +81,8 @@ def best_settings(result: SearchResult, winners: list[Winner], every_metric: boo
     if any(winner.validation for winner in winners):
         metrics.append("Validation")
     notes = []
+    if result.record.online:
+        notes.append("Online: each tracker is scored on what a live system would see.")
     if any(winner.held_out_blocks for winner in winners):
         notes.append("Held out: Defaults plus the gain that held out on blocks of time of the only video, up to Value.")
     if references:

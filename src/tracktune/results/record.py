@@ -62,7 +62,7 @@ class Winner(BaseModel):
     value: float
     """The objective on the sequences that chose this setting, which flatters it."""
     config: dict[str, Any]
-    """`tracker` and `params`, as `track` and `evaluate` take them."""
+    """`tracker`, `params` and, after an online search, `online`, as `track` and `evaluate` take them."""
     metrics: MetricValues
     """Over all sequences."""
     sequences: dict[str, MetricValues]
@@ -127,6 +127,8 @@ class StudyRecord(BaseModel):
     """The relative path and the text of each of a plug-in's files."""
     tracker_sources: tuple[Source, ...] = ()
     """All the code that a plug-in's trials loaded. The first release wrote none."""
+    online: bool = False
+    """Whether it was scored on what a live system would see."""
     code_version: str
     """A digest of the code that tracked and scored."""
     timeout: float
@@ -249,6 +251,11 @@ class Record(BaseModel):
     """A digest of each Parquet file, by its name. The first release wrote none."""
     mlflow_run: str | None = None
     """The id of its run, once it is logged."""
+
+    @property
+    def online(self) -> bool:
+        """Whether its spec had `online: true`."""
+        return any(study.online for study in self.studies)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:

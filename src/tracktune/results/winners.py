@@ -15,6 +15,7 @@ from tracktune.core.rules import Rules
 from tracktune.core.sequence import without_detector_folder
 from tracktune.metrics.counts import FP, TP, Depth
 from tracktune.metrics.formulas import compute_metrics, sum_over_sequences
+from tracktune.pipeline.config import written_config
 from tracktune.results.counts_file import BASELINE, blocks_file_name, read_counts, reference_point
 from tracktune.results.ranking import Ranking, gain_interval
 from tracktune.results.record import HeldOutKind, ReferenceResult, Setting, StudyRecord, Validation, Winner
@@ -106,7 +107,7 @@ class WinnerFinder:
             objective=objective.title,
             metric=objective.metric,
             value=best.value,
-            config={"tracker": study.tracker, "params": best.params},
+            config=written_config(study.tracker, best.params, online=study.online),
             metrics=best.metrics,
             sequences=best.sequences,
             is_default=params == study.baseline,

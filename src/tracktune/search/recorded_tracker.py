@@ -54,13 +54,13 @@ def recorded_tracker(study: StudyRecord, trust: Trust) -> TrackerRef:
     """
     tracker = TrackerRef(study.tracker, study.tracker_files)
     if not tracker.is_users_code or ":" not in tracker.name:
-        return find_tracker(tracker.name)
-    if not trust.is_given:
+        tracker = find_tracker(tracker.name)
+    elif not trust.is_given:
         if not trust.is_from_store:
             raise CodeRefused(f"the search comes from the tracking server, and names the plug-in {tracker.name}.")
         tracker = _verified(tracker, study, trust.store)
     tracker.load()
-    return tracker
+    return tracker.as_online(study.title) if study.online else tracker
 
 
 def refuse_changed_code(study: StudyRecord, tracker: TrackerRef) -> None:

@@ -148,6 +148,7 @@ class StudyRun:
             detector=study.detector,
             tracker=workload.tracker.name,
             tracker_files=workload.tracker.files,
+            online=workload.tracker.online,
             code_version=workload.code_version,
             timeout=workload.timeout,
             sequences=workload.names,

@@ -71,7 +71,7 @@ def check_entries(spec: Spec, path: Path, labels: tuple[str, ...] = ()) -> list[
         if label not in titles:
             raise InputError(f"{path} has no tracker labelled {label}. {suggest(label, titles)}")
     entries = [
-        _entry(tracker, f"{path}: trackers[{index}]", path.parent)
+        _entry(tracker, f"{path}: trackers[{index}]", path.parent, online=spec.online)
         for index, tracker in enumerate(spec.trackers)
         if not labels or tracker.title in labels
     ]
@@ -81,7 +81,7 @@ def check_entries(spec: Spec, path: Path, labels: tuple[str, ...] = ()) -> list[
     return entries
 
 
-def _entry(spec: TrackerSpec, place: str, folder: Path) -> Entry:
+def _entry(spec: TrackerSpec, place: str, folder: Path, online: bool) -> Entry:
     values = []
     for written in (spec.space or {}).values():
         values += written if isinstance(written, list) else [written]
@@ -89,6 +89,8 @@ def _entry(spec: TrackerSpec, place: str, folder: Path) -> Entry:
         reference = find_tracker(spec.tracker, folder, values)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+    if online:
+        reference = reference.as_online(place)
     tracker = reference.load()
     for name in tracker.Params.model_fields:
         if name in TABLE_COLUMNS or name in METRICS:
@@ -116,6 +118,8 @@ def _reference_of(document: dict[str, Any], name: str, tracker: TrackerRef, plac
     config = Config.of(document, place, folder)
     if config.tracker.name != tracker.name:
         raise InputError(f"{place} is a config of {config.tracker.name}, so it is no reference for {tracker.name}.")
+    if tracker.online:
+        config = config.as_online(place)
     published = Published.checked(document.get("published") or {}, f"{place}: published")
     if "name" not in published.model_fields_set:
         published = published.model_copy(update={"name": name})

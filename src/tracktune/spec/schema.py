@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, ValidationError, field_validator, model_validator
 
 from tracktune.core.errors import InputError
 from tracktune.datasets.data import Data, paths_among
@@ -149,6 +149,7 @@ class Spec(Section):
 
     name: Title
     dataset: DatasetSpec = DatasetSpec()
+    online: StrictBool = False
     trackers: Annotated[tuple[TrackerSpec, ...], BeforeValidator(as_list), Field(min_length=1)]
     objectives: Annotated[tuple[Objective, ...], BeforeValidator(as_list)] = ()
     metrics: Annotated[tuple[Literal["clear", "identity", "hota"], ...], BeforeValidator(as_list)] = ()

@@ -1,11 +1,12 @@
 """What a tracker is: a declaration of parameters, and a step that links selected detections."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from tracktune.core.arrays import AnyArray, FloatArray, IntArray
 from tracktune.core.cache import Cache
@@ -106,6 +107,17 @@ class Tracker(ABC):
     """Whether it reads `Sequence.second_detections`, where there are any."""
     without_frames: ClassVar[Values] = {}
     """The values, as a spec writes them, with which a tracker that reads pixels by default reads none."""
+    online = False
+    """Whether it gives only what a live system would see. Then no stage may read a later frame."""
+
+    @cached_property
+    def as_online(self) -> Self:
+        """The same tracker under `online: true`, which fills no gaps. It must not look ahead."""
+        tracker = copy.copy(self)
+        tracker.online = True
+        if gap_fill := self.parameter_with(Role.GAP_FILL):
+            tracker.Params = self.Params.without_gap_fill(gap_fill)  # type: ignore[misc]
+        return tracker
 
     @cached_property
     def roles(self) -> dict[str, Role]:

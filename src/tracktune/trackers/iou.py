@@ -1,19 +1,20 @@
 """The IOU tracker of Bochinski, Eiselein and Sikora (AVSS 2017)."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, IntArray, wide
+from tracktune.core.arrays import NONE, AnyArray, BoolArray, FloatArray, Image, IntArray, wide
 from tracktune.core.assignment import PAIR_BONUS, Solver, assign, new_solver
 from tracktune.core.compiled import inner, kernel
-from tracktune.core.indexing import frame_end, unset
-from tracktune.core.overlaps import Graph
+from tracktune.core.indexing import counting, frame_end, unset
+from tracktune.core.overlaps import ANY_OVERLAP, Graph, indexed, overlaps_with
 from tracktune.core.tracks import Tracks
 from tracktune.trackers.base import Selection, Tracker
 from tracktune.trackers.params import Role, Stage, param, quantiles, steps
 from tracktune.trackers.stages.keep import SIGMA_H_DOC, T_MIN_DOC, finished
-from tracktune.trackers.stages.select import SelectParams
+from tracktune.trackers.stages.select import FrameSelector, SelectParams
+from tracktune.trackers.stream import Detected, Footage, FrameTracks, Stream
 
 Association = Literal["greedy", "hungarian"]
 ASSOCIATION_DOC = "`greedy`: the oldest track chooses first. `hungarian`: most pairs, then the greatest overlap."
@@ -38,7 +39,43 @@ class Iou(Tracker):
     def link(self, selection: Selection, params: IouParams) -> Tracks:
         hungarian = params.association == "hungarian"
         track = _link(selection.frame, selection.successors, params.sigma_iou, hungarian)
-        return finished(selection, track)
+        return finished(selection, track, online=self.online)
+
+    def stream(self, params: IouParams, footage: Footage) -> Stream:
+        return IouStream(params, footage)
+
+
+class Running(NamedTuple):
+    """The tracks that took a detection in the latest frame, oldest first. Each array has a row for each."""
+
+    box: FloatArray
+    category: IntArray
+    best_score: FloatArray
+    length: AnyArray
+    identity: AnyArray
+    """NONE until the track is shown."""
+
+
+class IouStream(Stream):
+    """`iou`, frame by frame. A track is shown, and gets its id, once it has reached `sigma_h` and `t_min`."""
+
+    def __init__(self, params: IouParams, footage: Footage) -> None:
+        self._params = params
+        self._classes_apart = footage.classes_apart
+        self._selector = FrameSelector(params, footage)
+        self._running = _room_for(0)
+        self._latest_id = 0
+
+    def update(self, detected: Detected, image: Image | None, second: Detected | None) -> FrameTracks:
+        params = self._params
+        box = detected.boxes()
+        score = detected.score
+        category = detected.category if self._classes_apart else np.zeros(len(box), np.int32)
+        chosen = self._selector.chosen(box, score, category)
+        hungarian = params.association == "hungarian"
+        self._running, place = _step(self._running, box, score, category, chosen, params.sigma_iou, hungarian)
+        ids, rows, self._latest_id = _show(self._running, place, params.sigma_h, params.t_min, self._latest_id)
+        return FrameTracks(ids=ids, xyxy=detected.xyxy.take(rows, axis=0), detection=rows)
 
 
 @inner
@@ -123,3 +160,82 @@ def _link(frame: IntArray, successors: Graph, sigma_iou: float, hungarian: bool)
     running = np.empty(rows, np.int32)
     _link_frames(frame, overlaps, sigma_iou, hungarian, new_solver(rows, rows), track, running)
     return track
+
+
+@kernel
+def _room_for(tracks: int) -> Running:
+    return Running(
+        box=np.empty((tracks, 4), np.float64),
+        category=np.empty(tracks, np.int32),
+        best_score=np.empty(tracks, np.float64),
+        length=np.empty(tracks, np.int64),
+        identity=np.empty(tracks, np.int64),
+    )
+
+
+@kernel
+def _step(
+    before: Running,
+    box: FloatArray,
+    score: FloatArray,
+    category: IntArray,
+    chosen: BoolArray,
+    sigma_iou: float,
+    hungarian: bool,
+) -> tuple[Running, IntArray]:
+    """Link one frame's chosen detections. Returns the running tracks, and each detection's place in them, or NONE."""
+    tracks = len(before.box)
+    detections = indexed(np.zeros(len(box), np.int32), box)
+    overlaps = overlaps_with(np.zeros(tracks, np.int32), before.box, detections, ANY_OVERLAP)
+    for track in range(tracks):
+        for edge in range(overlaps.starts[track], overlaps.starts[track + 1]):
+            row = overlaps.column[edge]
+            if not chosen[row] or category[row] != before.category[track]:
+                overlaps.value[edge] = 0.0
+    solver = new_solver(tracks, len(box))
+    associate(counting(tracks), overlaps, sigma_iou, hungarian, solver)
+
+    after = _room_for(wide(np.count_nonzero(chosen)))
+    place = unset(len(box))
+    count = 0
+    for track in range(tracks):
+        if solver.chosen[track] != NONE:
+            row = overlaps.column[solver.chosen[track]]
+            after.best_score[count] = max(before.best_score[track], score[row])
+            after.length[count] = before.length[track] + 1
+            after.identity[count] = before.identity[track]
+            place[row] = count
+            count += 1
+    for row in range(len(box)):
+        if not chosen[row]:
+            continue
+        if place[row] == NONE:
+            after.best_score[count] = score[row]
+            after.length[count] = 1
+            after.identity[count] = NONE
+            place[row] = count
+            count += 1
+        after.category[place[row]] = category[row]
+        for side in range(4):
+            after.box[place[row], side] = box[row, side]
+    return after, place
+
+
+@kernel
+def _show(
+    running: Running, place: IntArray, sigma_h: float, t_min: int, latest_id: int
+) -> tuple[AnyArray, IntArray, int]:
+    """The id and the detection of each track that is shown, and the latest id. New ids go by the detections' order."""
+    ids = np.empty(len(place), np.int64)
+    rows = np.empty(len(place), np.int32)
+    count = 0
+    for row, track in enumerate(place):
+        if track == NONE or running.best_score[track] < sigma_h or running.length[track] < t_min:
+            continue
+        if running.identity[track] == NONE:
+            latest_id += 1
+            running.identity[track] = latest_id
+        ids[count] = running.identity[track]
+        rows[count] = row
+        count += 1
+    return ids[:count], rows[:count], latest_id

@@ -1,11 +1,20 @@
 """A parameter is declared once: its default, limits, stage, search range and help."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, create_model, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 
 from tracktune.core.errors import InputError, quoted, suggest
 
@@ -236,10 +245,26 @@ class Params(BaseModel):
         fields: dict[str, Any] = {name: (field.annotation, field)}
         return create_model(cls.__name__, __base__=Params, **fields)
 
+    @classmethod
+    def without_gap_fill(cls, name: str) -> type[Self]:
+        """A class in which the parameter that fills gaps is off by default, is not searched, and must stay off."""
+        field = cls.model_fields[name]
+        declared = replace(cls.declarations()[name], search=None)
+        annotation = Annotated[field.annotation, declared, AfterValidator(_refuse_gap_fill)]  # type: ignore[name-defined]
+        off = None if field.default is None else 0
+        fields: dict[str, Any] = {name: (annotation, Field(off, description=field.description))}
+        return create_model(cls.__name__, __base__=cls, **fields)
+
     def written(self) -> Values:
         """The values as a config has them. An option that is off, and is off by default, is left out."""
         fields = type(self).model_fields
         return {name: value for name, value in self if value is not None or fields[name].default is not None}
+
+
+def _refuse_gap_fill(longest_gap: int | None) -> int | None:
+    if longest_gap:
+        raise ValueError("it fills a gap from later frames, which an online tracker has not seen. Leave it out")
+    return longest_gap
 
 
 def plain_cause(message: str) -> str:

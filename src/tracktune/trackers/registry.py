@@ -46,6 +46,8 @@ class TrackerRef:
     """A plug-in file and its helpers below the same folder. They travel with tasks."""
     allowed: frozenset[str] | None = None
     """If given, only files of these versions may run."""
+    online: bool = False
+    """Whether it runs under `online: true`, and gives only what a live system would see."""
     lookup: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False, repr=False)
     """New each time that a tracker is looked up. It tells a process to check the plug-in's code for changes, once."""
 
@@ -76,13 +78,27 @@ class TrackerRef:
 
     def load(self) -> Tracker:
         """The tracker itself. For a plug-in, the first call runs the user's code."""
-        return self.plugin.tracker if self.is_plugin else _built_in(self.name)
+        tracker = self.plugin.tracker if self.is_plugin else _built_in(self.name)
+        return tracker.as_online if self.online else tracker
+
+    def as_online(self, place: object) -> "TrackerRef":
+        """The same tracker under `online: true`.
+
+        Raises:
+            InputError: It looks ahead. The message begins with `place`.
+        """
+        if self.load().looks_ahead:
+            names = ", ".join(name for name in BUILT_IN if not _built_in(name).looks_ahead)
+            raise InputError(
+                f"{place}: {self.name} looks ahead, so it cannot run online. Those that can are {names} and plug-ins."
+            )
+        return replace(self, online=True)
 
     def code_version(self) -> str:
         """A digest of the code that tracks and scores, as far as that is known before a trial runs."""
         if self.is_plugin:
-            return digest(digest_own_code(RUNNER), self.plugin.version)
-        return digest(digest_own_code(RUNNER, BUILT_IN[self.name].partition(":")[0]), self.name)
+            return digest(digest_own_code(RUNNER), self.plugin.version, self.online)
+        return digest(digest_own_code(RUNNER, BUILT_IN[self.name].partition(":")[0]), self.name, self.online)
 
     def sources(self) -> Sources:
         """The code that a plug-in has loaded in this process so far."""

@@ -29,6 +29,12 @@ class Detected(NamedTuple):
     category: IntArray
     """(n,) the class, or NONE."""
 
+    def boxes(self) -> FloatArray:
+        """(n, 4) a new array of left, top, width and height."""
+        box = self.xyxy.copy()
+        box[:, 2:] -= box[:, :2]
+        return box
+
 
 class FrameTracks(NamedTuple):
     """The tracks of one frame, as `OnlineTracker.update` returns them. The arrays are the caller's to keep.

@@ -7,7 +7,10 @@ that the settings use for a parameter. A track's or a setting's *level* is the p
   levels is below its own.
 - Settings that keep the same cells share a *lane*, which is scored once.
 - A *unit* is a set of output rows that are in the same lanes. It is a cell, or one row that distractors.py has set
-apart.
+  apart.
+
+Online, each row has limits of its own, which are what its track has reached so far. Cells are then made of rows, and
+not of tracks. A track moves through several cells, and a lane has its rows from some frame on.
 
 Lanes are found without comparing sets. For each parameter, take the lowest level among the cells that a setting keeps.
 Those levels are the *strictest* setting that keeps all of these cells. It is no looser than the first, so it keeps no
@@ -30,11 +33,15 @@ class Lanes(NamedTuple):
     """How keep settings divide one linking. Cells and lanes are numbered in the order in which they first appear."""
 
     cell: IntArray
-    """(tracks,) NONE for a track that is below every threshold of some parameter."""
+    """(tracks,), or (rows,) under `row_limits`. NONE for one that is below every threshold of some parameter."""
     keeps: BoolArray
     """(lanes, cells)"""
     lane: IntArray
     """(settings,)"""
+
+    def cell_of_row(self, tracks: Tracks) -> IntArray:
+        """(rows,) for the linking that these lanes divide."""
+        return self.cell if tracks.row_limits else self.cell.take(tracks.track)
 
 
 class KeepSettings:
@@ -60,9 +67,11 @@ class KeepSettings:
         return dict(zip(self.names, self.values[setting].tolist(), strict=True))
 
     def lanes(self, tracks: Tracks) -> Lanes:
-        """Group a linking's tracks into cells, and these settings into lanes."""
-        track_levels = self._levels([tracks.limits[name] for name in self.names], tracks.count)
-        return _find_lanes(track_levels, self._setting_levels, self._level_counts)
+        """Group a linking's tracks, or its rows, into cells, and these settings into lanes."""
+        limits = tracks.row_limits or tracks.limits
+        count = len(tracks.frame) if tracks.row_limits else tracks.count
+        levels = self._levels([limits[name] for name in self.names], count)
+        return _find_lanes(levels, self._setting_levels, self._level_counts)
 
     def _levels(self, columns: list[FloatArray], count: int) -> IntArray:
         """(count, parameters) from a (count,) column for each parameter; NONE below the lowest threshold."""

@@ -41,11 +41,8 @@ class Objects(NamedTuple):
 
 
 @kernel
-def gather(linked: Output, unit_of_track: IntArray, ignored: BoolArray) -> Output:
-    """A copy with each row in its track's unit, and without the rows that have none or whose source is ignored.
-
-    `unit_of_track` is (tracks,) and `ignored` is (sources,). `linked.unit` is not read.
-    """
+def gather(linked: Output, ignored: BoolArray) -> Output:
+    """A copy without the rows whose unit is NONE, or whose source is among the (sources,) ignored."""
     rows = len(linked.frame)
     frame = np.empty(rows, np.int32)
     track = np.empty(rows, np.int32)
@@ -53,7 +50,7 @@ def gather(linked: Output, unit_of_track: IntArray, ignored: BoolArray) -> Outpu
     unit = np.empty(rows, np.int32)
     count = 0
     for row in range(rows):
-        row_unit = unit_of_track[linked.track[row]]
+        row_unit = linked.unit[row]
         if row_unit != NONE and not ignored[linked.source[row]]:
             frame[count] = linked.frame[row]
             track[count] = linked.track[row]

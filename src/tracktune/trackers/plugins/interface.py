@@ -15,8 +15,9 @@ class VideoInfo:
     """What a plug-in is told about its sequence before the first frame.
 
     Attributes:
-        name: The sequence's name, without that of its detector: MOT17-02.
-        length: The number of frames, which is how often `update` will be called.
+        name: The sequence's name, without that of its detector: MOT17-02. In an `OnlineTracker`, "live".
+        length: The number of frames, which is how often `update` will be called. None under `online: true` and in an
+            `OnlineTracker`, since a live system does not know it.
         size: Width and height in pixels, or None if the data does not say.
         rate: Frames a second, as the data states them or else from the video. None if there is neither.
 
@@ -26,7 +27,7 @@ class VideoInfo:
     """
 
     name: str
-    length: int
+    length: int | None
     size: tuple[int, int] | None
     rate: float | None
 
@@ -127,5 +128,5 @@ class Plugin(ABC):
 
         Returns:
             (n,) an id for each detection, or -1 for one that is in no track. Or `OwnBoxes`. Ids are any whole numbers
-            from 0 up, and none may come twice in a frame. The output renumbers them from 1.
+            from 0 up, and none may come twice in a frame. The output renumbers them from 1; online, it adds 1.
         """

@@ -1,0 +1,140 @@
+"""`OnlineTracker`: runs a config on a live video, one frame at a time."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tracktune.core.arrays import NONE, Image
+from tracktune.core.errors import InputError, quoted
+from tracktune.pipeline.config import ConfigLike, load_config
+from tracktune.pipeline.frame_input import Given, checked_detections, checked_image, size_of_image
+from tracktune.trackers.stages.select import needs_image_size
+from tracktune.trackers.stream import Detected, Footage, FrameTracks, Stream
+
+
+class OnlineTracker:
+    """Tracks one video frame by frame, and gives the ids and boxes that `track` gives under `online: true`.
+
+    Args:
+        config: The path of a config, such as `export` writes, or a mapping with `tracker` and `params`. It runs as if
+            it had `online: true`.
+        size: The image's width and height in pixels. By default, those of the first frame's `image`, if it has one.
+        rate: Frames per second, for the trackers that use it.
+
+    Attributes:
+        config: The checked config.
+
+    Raises:
+        InputError: The config, the size or the rate is wrong, or the tracker or one of its settings looks ahead.
+
+    Example:
+        >>> tracker = tracktune.OnlineTracker({"tracker": "iou", "params": {"t_min": 2}}, size=(1920, 1080))
+        >>> tracker.update([[10, 5, 30, 45]], [0.9]).ids.tolist()
+        []
+        >>> tracks = tracker.update([[300, 5, 320, 45], [12, 5, 32, 45]], [0.6, 0.8])
+        >>> tracks.ids.tolist(), tracks.detection.tolist()
+        ([1], [1])
+    """
+
+    def __init__(self, config: ConfigLike, size: tuple[int, int] | None = None, rate: float | None = None) -> None:
+        self.config = load_config(config, online=True)
+        self._size = None if size is None else _checked_size(size)
+        self._rate = None if rate is None else _checked_rate(rate)
+        self._tracker = self.config.tracker.load()
+        self._tracker.check(self.config.params)
+        self._needs_image = self._tracker.needs_frames(self.config.params)
+        self._stream: Stream | None = None  # started by the first frame, which may bring the size
+
+    def update(
+        self,
+        xyxy: ArrayLike,
+        scores: ArrayLike | None,
+        classes: ArrayLike | None = None,
+        image: ArrayLike | None = None,
+        second: tuple[ArrayLike, ...] | None = None,
+    ) -> FrameTracks:
+        """Track the next frame. Call it for every frame, also for one without detections.
+
+        Args:
+            xyxy: (n, 4) the left, top, right and bottom of each detection, in pixels. Boxes without area are left out.
+            scores: (n,) on the detector's own scale.
+            classes: (n,) the detector's class numbers. `iou` links within each class, unless the config was tuned on
+                merged classes or on VisDrone.
+            image: (height, width, 3) uint8, in BGR order. A setting that reads pixels needs it with every frame.
+            second: `(xyxy, scores)` or `(xyxy, scores, classes)`: the same detector's output with a looser non-maximum
+                suppression. Only `ultralytics-tracktrack` reads it.
+
+        Returns:
+            The tracks that are shown in this frame: their `ids`, their `xyxy`, and the `detection` that each is matched
+            to, as a row of the input or -1.
+
+        Raises:
+            InputError: The shapes do not fit, a value is not finite, or the setting needs an image or a size that it
+                does not have. The tracker is then as it was before the call.
+
+        Example:
+            >>> tracker = tracktune.OnlineTracker({"tracker": "iou", "params": {"t_min": 1}})
+            >>> tracker.update([[10, 5, 30, 45]], [0.9], classes=[2]).xyxy.tolist()
+            [[10.0, 5.0, 30.0, 45.0]]
+            >>> len(tracker.update([], []).ids)
+            0
+        """
+        given = self._detections(xyxy, scores, classes, place="")
+        second_detected = None if second is None else self._second(second)
+        pixels = self._pixels(image) if self._needs_image else None
+        if self._stream is None:
+            self._stream = self._start(image)
+        tracks = self._stream.update(given.detected, pixels, second_detected)
+        if given.rows is None:
+            return tracks
+        callers_row = np.append(given.rows, np.int32(NONE))  # so that the index NONE gives NONE
+        return tracks._replace(detection=callers_row[tracks.detection])
+
+    def _detections(self, xyxy: Any, scores: Any, classes: Any = None, *, place: str) -> Given:
+        return checked_detections(xyxy, scores, classes, place)
+
+    def _second(self, second: Any) -> Detected:
+        if not isinstance(second, tuple | list) or len(second) not in (2, 3):
+            raise InputError("second must be (xyxy, scores) or (xyxy, scores, classes).")
+        return self._detections(*second, place="second's ").detected
+
+    def _pixels(self, image: Any) -> Image:
+        if image is None:
+            raise InputError(
+                f"This setting of {self.config.tracker.name} reads the pixels, so give `image` with every frame."
+            )
+        return checked_image(image, self._size)
+
+    def _start(self, image: Any) -> Stream:
+        size = self._size
+        if size is None and image is not None:
+            size = size_of_image(image)
+        if size is None and needs_image_size(self.config.params):
+            raise InputError(
+                "th_l and th_h need the middle of the frame, unless y_h is set. Give `size` to OnlineTracker, "
+                "or `image` with the first frame."
+            )
+        footage = Footage(size=size, rate=self._rate, classes_apart=not self.config.links_across_classes)
+        stream = self._tracker.stream(self.config.params, footage)
+        self._size = size
+        return stream
+
+
+def _is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and float(value) > 0
+
+
+def _checked_size(size: Any) -> tuple[int, int]:
+    sides = list(size) if np.iterable(size) else []
+    if len(sides) != 2 or not all(_is_positive(side) and side == int(side) for side in sides):
+        raise InputError(f"size is {quoted(size)}. It must be (width, height) in whole pixels, such as (1920, 1080).")
+    return int(sides[0]), int(sides[1])
+
+
+def _checked_rate(rate: Any) -> float:
+    if not _is_positive(rate):
+        raise InputError(f"rate is {quoted(rate)}. It must be the frames per second, above 0. Leave it out if unknown.")
+    return float(rate)
