@@ -63,3 +63,14 @@ def test_another_zip_is_replaced_only_by_force(two_detectors, cli, refused):
     assert "not a zip that `track` wrote" in refused("track", tuned(), "data", "-o", "labels.zip")
     cli("track", tuned(), "data", "-o", "labels.zip", "--force")
     assert zipfile.is_zipfile("labels.zip")
+
+
+def test_the_configs_options_are_blamed_only_for_errors_that_they_cause(refused):
+    scene = scenes.crowd(0, length=10, classes=(1, 2))
+    scene.truth[:, CLASS - 1] = 1  # none is ignored
+    scenes.write_rows(Path("data/gt/a.txt"), scene.truth)
+    scenes.write_rows(Path("data/det/a.txt"), scene.detections)
+    config = tuned(classes=["forklift"])
+    command = ("eval", "data", "--config", config, "--format", "custom")
+    assert "The config adds --class forklift" in refused(*command)
+    assert "The config adds" not in refused(*command, "--sequence", "b")

@@ -29,9 +29,16 @@ def load_as_tuned(config: Config, data: Data, with_truth: bool) -> tuple[Dataset
     try:
         loaded = _load(replace(data, **options), config.detector, with_truth)
     except InputError as error:
-        whole = _load_one_class(data, config.detector, with_truth)
-        if whole is None:
-            raise InputError(f"{error} (The config adds {_as_typed(options)}, as in its search.)") from None
+        with_cause = InputError(f"{error} (The config adds {_as_typed(options)}, as in its search.)")
+        try:
+            whole = _load(data, config.detector, with_truth)
+        except InputError as own_error:
+            # The data fails either way. The config's options matter only if they change the failure to one about them.
+            if str(own_error) != str(error) and "--class" in str(error):
+                raise with_cause from None
+            raise error from None
+        if _has_several_classes(whole[1]):
+            raise with_cause from None
         log.warning("The config was tuned with %s, which does not fit this data's one class.", _as_typed(options))
         return whole
     log.info("Using %s, as in the config's search. Give class options to choose otherwise.", _as_typed(options))
@@ -62,15 +69,10 @@ def _as_typed(options: dict[str, Any]) -> str:
     return " ".join(words)
 
 
-def _load_one_class(data: Data, detector: str | None, with_truth: bool) -> tuple[Dataset, list[Sequence]] | None:
-    """The data without the config's class options, if it loads and has no classes that they could choose among."""
-    try:
-        dataset, sequences = _load(data, detector, with_truth)
-    except InputError:
-        return None
+def _has_several_classes(sequences: list[Sequence]) -> bool:
     columns = [sequence.detections.category for sequence in sequences]
     columns += [ints(sequence.truth.classes) for sequence in sequences if sequence.truth]
-    return (dataset, sequences) if len(np.unique(np.concatenate(columns))) <= 1 else None
+    return len(np.unique(np.concatenate(columns))) > 1
 
 
 def _load(data: Data, detector: str | None, with_truth: bool) -> tuple[Dataset, list[Sequence]]:
