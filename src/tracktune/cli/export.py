@@ -1,7 +1,7 @@
 """`tracktune export`: writes the winner of a search as a config."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option, Typer
 
@@ -16,6 +16,9 @@ app = Typer()
 def export(
     name: SearchName,
     output: Annotated[Path, Option("--output", "-o", metavar="CONFIG")],
+    to: Annotated[
+        Literal["tracktune", "ultralytics"], Option(help="Whose file to write. `ultralytics` is for model.track().")
+    ] = "tracktune",
     detector: Detector = None,
     label: Label = None,
     objective: Objective = None,
@@ -29,6 +32,7 @@ def export(
         exported = tracktune.export(
             name,
             output,
+            to=to,
             detector=detector,
             label=label,
             objective=objective,
@@ -44,6 +48,10 @@ def export(
         note(f"Warning: {warning}")
     if exported.model_uri:
         say(f"Registered as {exported.model_uri}.")
+    if exported.call:
+        say(f"To run it in its own library:\n\n{exported.call}\n")
+    for sentence in exported.notes:
+        say(sentence)
 
 
 def _check_text(check: dict[str, Any]) -> str:

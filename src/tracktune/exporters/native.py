@@ -11,6 +11,8 @@ from tracktune.core.errors import InputError
 from tracktune.core.files import write_text
 from tracktune.core.outputs import head_of
 from tracktune.datasets.class_names import COCO_WORDS, read_class_names
+from tracktune.datasets.presets import FORMATS
+from tracktune.exporters.roboflow import with_frame_rate
 from tracktune.pipeline.documents import to_yaml
 from tracktune.results.record import Record, StudyRecord, Winner
 from tracktune.results.search_result import SearchResult
@@ -42,12 +44,12 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
         "class_metrics": winner.classes,
         "motmetrics": motmetrics,
     }
-    return {**winner.config, "provenance": provenance}
+    return {**winner.config, "params": with_frame_rate(study, winner.config["params"]), "provenance": provenance}
 
 
 def _tuned_classes(record: Record, winner: Winner) -> list[str]:
     """The classes that were chosen, or else those of the user's labels: a model may know many more."""
-    has_own_classes = record.rules == "custom" and len(winner.classes) > 1
+    has_own_classes = not FORMATS[record.rules].is_benchmark and len(winner.classes) > 1
     return list(record.dataset.classes or (winner.classes if has_own_classes else ()))
 
 

@@ -11,7 +11,21 @@ try:
         import mlflow
         from mlflow.entities import Experiment, Metric, Param, Run, RunTag
         from mlflow.exceptions import MlflowException
+        from mlflow.models import Model, ModelSignature
+        from mlflow.types import ParamSchema, ParamSpec
 except Exception as error:  # packages that do not fit each other raise anything
     raise Refused(f"MLflow cannot be imported: {error}. Install it again: pip install --upgrade mlflow.") from error
 
-__all__ = ["Experiment", "Metric", "MlflowException", "Param", "Run", "RunTag", "mlflow"]
+__all__ = [
+    "Experiment",
+    "Metric",
+    "MlflowException",
+    "Model",
+    "ModelSignature",
+    "Param",
+    "ParamSchema",
+    "ParamSpec",
+    "Run",
+    "RunTag",
+    "mlflow",
+]

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 from tracktune.pipeline.config import Config
-from tracktune.trackers.registry import ROBOFLOW
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +25,14 @@ FOR_TRACKING = (
 )
 """What `track_detections` imports when it is given no frames."""
 FOR_MODEL_FILES = ("onnx", "opencv-contrib-python-headless")
-ROBOFLOW_MODULES = ("supervision", "trackers")
+FOR_FRAMES = ("av", "opencv-contrib-python-headless")
 
 
 def model_requirements(config: Config, bundle: Path) -> list[str]:
     """The lines of a requirements file, with the versions that are installed. `bundle` is the config's folder."""
     packages = set(FOR_TRACKING)
+    if config.tracker.load().needs_frames(config.params):
+        packages.update(FOR_FRAMES)
     if any(bundle.rglob("*.onnx")):
         packages.update(FOR_MODEL_FILES)
     if modules := _plugin_modules(config, bundle):
@@ -48,8 +49,6 @@ def model_requirements(config: Config, bundle: Path) -> list[str]:
 def _plugin_modules(config: Config, bundle: Path) -> set[str]:
     """The top-level modules that a plug-in imports, but for Python's, tracktune's and those in the bundle."""
     tracker = config.tracker
-    if tracker.name in ROBOFLOW:
-        return set(ROBOFLOW_MODULES)
     if tracker.is_plugin and tracker.file is None:
         imported = [tracker.name.partition(":")[0]]
     else:

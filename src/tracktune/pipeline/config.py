@@ -10,6 +10,7 @@ from tracktune.core.errors import InputError, quoted, suggest
 from tracktune.datasets.data import paths_among
 from tracktune.datasets.presets import FORMATS
 from tracktune.pipeline.documents import read_mapping
+from tracktune.pipeline.ultralytics_file import TYPE_KEY, as_config_document
 from tracktune.trackers.params import Params, Values, plain_cause
 from tracktune.trackers.registry import TrackerRef, find_tracker
 
@@ -20,7 +21,8 @@ KEYS = ("tracker", "online", "params", "provenance", "published")
 class Config:
     """A tracker with a checked value for each of its parameters.
 
-    Wherever a `Config` is accepted, so are the path of a YAML file and a mapping such as `Config.of` takes.
+    Wherever a `Config` is accepted, so are the path of a YAML file and a mapping such as `Config.of` takes. Either
+    may be in the form of Ultralytics' tracker files.
 
     Attributes:
         tracker: Which tracker it is. `tracker.name` is what a config file calls it, and `tracker.online` says
@@ -54,12 +56,15 @@ class Config:
 
         Args:
             document: Has `tracker`, a name, and optionally `params`, a mapping of names to values, and `online`.
+                Or it has `tracker_type` and the other keys of one of Ultralytics' tracker files.
             place: What messages call the document, such as its file.
             folder: Plug-ins and model files that the document names are looked for relative to this.
 
         Raises:
             InputError: A key is misspelt or misplaced, the tracker is unknown, or a value is out of range.
         """
+        if TYPE_KEY in document:
+            document = as_config_document(document, place)
         _refuse_misspelt_keys(document, place)
         name = document.get("tracker")
         values = document.get("params") or {}
@@ -124,7 +129,7 @@ def _refuse_misspelt_keys(document: dict[str, Any], place: object) -> None:
             raise InputError(f"{place}: {key} is not a key of a config. {hint}")
 
 
-class _TunedFor(BaseModel):
+class TunedFor(BaseModel):
     """The keys of `provenance` that are fields of `Config`."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -142,7 +147,7 @@ def _tuned_for(document: dict[str, Any], place: object, folder: Path) -> dict[st
     if not isinstance(provenance, dict):
         return {}
     try:
-        tuned = _TunedFor.model_validate({key: value for key, value in provenance.items() if value is not None})
+        tuned = TunedFor.model_validate({key: value for key, value in provenance.items() if value is not None})
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{place}: provenance.{problem['loc'][0]}: {plain_cause(problem['msg'])}") from None

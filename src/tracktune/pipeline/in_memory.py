@@ -15,7 +15,8 @@ from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.format import DEFAULT_DETECTOR
 from tracktune.datasets.readers.columns import BOX_COLUMNS, MAX_FRAME
-from tracktune.pipeline.config import ConfigLike, load_config
+from tracktune.pipeline.config import Config, ConfigLike, load_config
+from tracktune.pipeline.footage import checked_rate, checked_size
 from tracktune.pipeline.runner import Runner
 from tracktune.pipeline.tracking import check_runnable
 
@@ -39,6 +40,7 @@ def track_detections(
     detections: Columns,
     *,
     size: tuple[int, int] | None = None,
+    rate: float | None = None,
     frames: Path | str | None = None,
     second_detections: Columns | None = None,
 ) -> dict[str, AnyArray]:
@@ -49,7 +51,9 @@ def track_detections(
         detections: A DataFrame or a dict of arrays, with the columns `frame`, `left`, `top`, `width`, `height`, `score`
             and, optionally, `class`, a number or a name. The rows may be in any order. Boxes of zero or negative size
             are left out.
-        size: The image's width and height in pixels, for the settings that need it.
+        size: The image's width and height in pixels, for the settings that need it. Ultralytics' trackers clip their
+            boxes to it.
+        rate: Frames per second, for the trackers that follow the video's. By default that of a video in `frames`.
         frames: A folder of images or a video, for the trackers that read pixels. Frame 1 is its first image.
         second_detections: The same detector's output with a looser non-maximum suppression, with the same columns.
             `ultralytics-tracktrack` takes from it the boxes that the suppression removed.
@@ -63,7 +67,7 @@ def track_detections(
 
     Raises:
         InputError: The config is wrong, a column is missing, a value is not finite, a frame number is not a whole
-            number from 0 to 5,000,000, or the tracker needs `size` or `frames`.
+            number from 0 to 5,000,000, `size` or `rate` is not positive, or the tracker needs `size` or `frames`.
 
     Example:
         >>> detections = {
@@ -75,6 +79,8 @@ def track_detections(
         [1, 1]
     """
     config = load_config(config)
+    if not frames and config.tracker.load().needs_frames(config.params):
+        raise InputError(_no_frames_message(config))
     class_labels = _class_labels(detections, second_detections)
     rows = _rows_of(detections, "detections", class_labels)
     first = int(rows.frame.min(initial=1))  # 0 or 1
@@ -88,7 +94,8 @@ def track_detections(
         rules=Rules("boxes", per_class=True, class_vote=config.links_across_classes),
         length=last - first + 1,
         detections=rows.shifted(-first),
-        size=size,
+        size=None if size is None else checked_size(size),
+        rate=None if rate is None else checked_rate(rate),
         frames=open_frames(Path(frames)) if frames else None,
         first_number=first,
         second_detections=_second_rows(second_detections, class_labels, first=first, last=last),
@@ -99,6 +106,12 @@ def track_detections(
     sides = dict(zip(SIDES, output.box.T, strict=True))
     category = output.category if class_labels is None else class_labels[output.category]
     return {"frame": output.frame, "id": output.identity, **sides, "score": output.score, "class": category}
+
+
+def _no_frames_message(config: Config) -> str:
+    message = "This setting reads pixels, but has no frames. Give `frames`, a folder of images or a video."
+    setting = ", ".join(f"{name}: {value}" for name, value in config.tracker.load().without_frames.items())
+    return f"{message} Or set `{setting}`." if setting else message
 
 
 def _class_labels(detections: Columns, second_detections: Columns | None) -> AnyArray | None:

@@ -1,15 +1,14 @@
 """`OnlineTracker`: runs a config on a live video, one frame at a time."""
 
-import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tracktune.core.arrays import NONE, Image
-from tracktune.core.errors import InputError, quoted
+from tracktune.core.errors import InputError
 from tracktune.pipeline.config import ConfigLike, load_config
+from tracktune.pipeline.footage import checked_rate, checked_size
 from tracktune.pipeline.frame_input import Given, checked_detections, checked_image, size_of_image
 from tracktune.trackers.stages.select import needs_image_size
 from tracktune.trackers.stream import Detected, Footage, FrameTracks, Stream
@@ -41,8 +40,8 @@ class OnlineTracker:
 
     def __init__(self, config: ConfigLike, size: tuple[int, int] | None = None, rate: float | None = None) -> None:
         self.config = load_config(config, online=True)
-        self._size = None if size is None else _checked_size(size)
-        self._rate = None if rate is None else _checked_rate(rate)
+        self._size = None if size is None else checked_size(size)
+        self._rate = None if rate is None else checked_rate(rate)
         self._tracker = self.config.tracker.load()
         self._tracker.check(self.config.params)
         self._needs_image = self._tracker.needs_frames(self.config.params)
@@ -121,20 +120,3 @@ class OnlineTracker:
         stream = self._tracker.stream(self.config.params, footage)
         self._size = size
         return stream
-
-
-def _is_positive(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and float(value) > 0
-
-
-def _checked_size(size: Any) -> tuple[int, int]:
-    sides = list(size) if np.iterable(size) else []
-    if len(sides) != 2 or not all(_is_positive(side) and side == int(side) for side in sides):
-        raise InputError(f"size is {quoted(size)}. It must be (width, height) in whole pixels, such as (1920, 1080).")
-    return int(sides[0]), int(sides[1])
-
-
-def _checked_rate(rate: Any) -> float:
-    if not _is_positive(rate):
-        raise InputError(f"rate is {quoted(rate)}. It must be the frames per second, above 0. Leave it out if unknown.")
-    return float(rate)
