@@ -25,9 +25,7 @@ IMAGE_SIZE = (1920, 1080)
 
 
 def _without_frames(tracker):
-    """The parameters that let a tracker run on detections alone."""
-    has_camera = "gmc_method" in find_tracker(tracker).load().Params.model_fields
-    return {"gmc_method": "none"} if has_camera else {}
+    return dict(find_tracker(tracker).load().without_frames)
 
 
 def _further_trial(data, tracker, sampler, *words, pinned=None):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,24 @@ from tracktune.metrics.counts import Depth
 from tracktune.metrics.sweep.lanes import KeepSettings
 from tracktune.results.count_store import CountStore, Piece, unpack
 from tracktune.trackers.params import Params, Stage, Value
+from tracktune.trackers.stages.select import needs_image_size
+
+
+class _SettingKey(NamedTuple):
+    """What a trial's linking depends on beside the code and the sequence's fingerprint."""
+
+    digest: str
+    """Of its parameters."""
+    reads_pixels: bool
+    reads_size: bool
+
+    def frames_key(self, sequence: Sequence) -> str:
+        """What it takes from the sequence's frames. Only a stated size is part of the fingerprint."""
+        if self.reads_pixels:
+            return sequence.pixels().digest
+        if self.reads_size and sequence.frames and not sequence.size:
+            return str(sequence.frames.size)
+        return ""
 
 
 class Batch:
@@ -84,23 +103,23 @@ class Batch:
     def _piece_shape(self, depth: int, keep_settings: int) -> tuple[int, ...]:
         return int(depth), keep_settings, 1 + len(self.workload.blocks), self.workload.last_axis_length
 
-    def _setting_keys(self) -> list[tuple[str, bool]]:
-        """For each trial: a digest of the settings that its linking depends on, and whether it reads pixels."""
+    def _setting_keys(self) -> list[_SettingKey]:
         tracker = self.workload.tracker.load()
         return [
-            (digest(linking_values(params), tracker.check(params)), tracker.needs_frames(params))
+            _SettingKey(
+                digest=digest(linking_values(params), tracker.check(params)),
+                reads_pixels=tracker.needs_frames(params),
+                reads_size=tracker.uses_image_size(params) or needs_image_size(params),
+            )
             for params in self.trials
         ]
 
-    def _piece_keys(self, setting_keys: list[tuple[str, bool]], sequence: Sequence) -> list[str]:
+    def _piece_keys(self, setting_keys: list[_SettingKey], sequence: Sequence) -> list[str]:
         """For each trial: its key in the store. With a piece's sources, that is all that its counts depend on."""
         scope = digest(self.workload.code_version, sequence.fingerprint, *self.workload.classes, sequence.frame_rate)
         if self.workload.blocks:
             scope = digest(scope, sequence.first_number, self.workload.blocks)
-        return [
-            f"{scope}{sequence.pixels().digest if reads_pixels else ''}{setting_key}"
-            for setting_key, reads_pixels in setting_keys
-        ]
+        return [f"{scope}{setting.frames_key(sequence)}{setting.digest}" for setting in setting_keys]
 
     def _load(self, store: CountStore, sequence: int, keys: list[str]) -> BoolArray:
         """Copy in the store's counts for one sequence. Returns which (trial, keep setting) it does not have."""
