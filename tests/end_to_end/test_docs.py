@@ -100,8 +100,13 @@ def declared_parameters(tracker):
 @pytest.mark.parametrize("tracker", BUILT_IN)
 def test_the_tables_of_a_tracker_have_its_parameters_as_they_are_declared(tracker):
     """A tracker's own table adds to those that it builds on, and overrides them."""
-    builds_on = ["Selecting detections", "iou"] if tracker == "viou" else ["Selecting detections"]
-    rows = [row for heading in (*builds_on, tracker) for row in table("trackers.md", heading)]
+    if tracker.startswith("ultralytics-"):
+        page, builds_on = "deployed.md", ["Ultralytics"]
+    elif tracker in ("sort", "bytetrack", "ocsort"):
+        page, builds_on = "deployed.md", ["Roboflow"]
+    else:
+        page, builds_on = "trackers.md", ["Selecting detections", *(["iou"] if tracker == "viou" else [])]
+    rows = [row for heading in (*builds_on, tracker) for row in table(page, heading)]
     assert {row["Parameter"]: row for row in rows} == declared_parameters(tracker)
 
 

@@ -13,10 +13,10 @@ from tests.support.live import as_streamed, columns_of, streamed
 from tests.support.scenes import BOX, CLASS, FRAME, ID, REPOSITORY
 from tracktune import Data
 from tracktune.core.frame_sources import open_frames
-from tracktune.trackers.registry import BUILT_IN, ROBOFLOW, find_tracker
+from tracktune.trackers.registry import BUILT_IN, find_tracker
 
 PLUGINS = [f"{REPOSITORY}/trackers/centroid.py:Centroid", "tests.support.plugins:Shifted"]
-TRACKERS = [*BUILT_IN, *ROBOFLOW, *PLUGINS]
+TRACKERS = [*BUILT_IN, *PLUGINS]
 LIVE_TRACKERS = [name for name in TRACKERS if not find_tracker(name).load().looks_ahead]
 
 

@@ -29,6 +29,15 @@ def inner(function: Function) -> Function:
     return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
+def viewing(function: Function) -> Function:
+    """As `inner`, for a function that returns a view of an array that it was given. Only `inner` ones may call it.
+
+    numba lets no function return an array without counting references, so this one's code is pasted into its callers.
+    """
+    decorate: Any = numba.njit
+    return cast(Function, decorate(inline="always")(function))
+
+
 def outlined(function: Function) -> Function:
     """As `inner`, for a long function that is called from many places. Inlining it would only slow compiling."""
     return _compile(function, no_cfunc_wrapper=True, no_cpython_wrapper=True, _nrt=False)

@@ -53,7 +53,7 @@ def recorded_tracker(study: StudyRecord, trust: Trust) -> TrackerRef:
         InputError: It cannot be loaded.
     """
     tracker = TrackerRef(study.tracker, study.tracker_files)
-    if not tracker.is_users_code or ":" not in tracker.name:
+    if ":" not in tracker.name:
         tracker = find_tracker(tracker.name)
     elif not trust.is_given:
         if not trust.is_from_store:
@@ -68,9 +68,8 @@ def refuse_changed_code(study: StudyRecord, tracker: TrackerRef) -> None:
     if not tracker.is_plugin:
         return
     # Changes to tracktune itself seldom change a result, so they are judged by the results.
-    kinds = ("file", "distribution", "missing") if tracker.is_users_code else ("distribution",)
     for source in study.tracker_sources:
-        if source.kind in kinds and not tracker.plugin.has(source):
+        if source.kind in ("file", "distribution", "missing") and not tracker.plugin.has(source):
             raise InputError(f"{source.title} has changed since the search.")
 
 

@@ -14,7 +14,7 @@ from tracktune.trackers.base import Tracker
 from tracktune.trackers.own_code import digest_own_code
 from tracktune.trackers.plugins.files import Files, check_files, differing_files, write_files
 from tracktune.trackers.plugins.helpers import with_helpers
-from tracktune.trackers.plugins.loading import CannotLoad, LoadedPlugin, load_plugin
+from tracktune.trackers.plugins.loading import LoadedPlugin, load_plugin
 from tracktune.trackers.plugins.sources import Sources
 
 BUILT_IN = {
@@ -22,11 +22,13 @@ BUILT_IN = {
     "viou": "tracktune.trackers.viou:Viou",
     "tpm": "tracktune.trackers.tpm:Tpm",
     "motion": "tracktune.trackers.motion:Motion",
-}
-ROBOFLOW = {
-    "sort": "tracktune.trackers.plugins.roboflow:Sort",
-    "bytetrack": "tracktune.trackers.plugins.roboflow:ByteTrack",
-    "ocsort": "tracktune.trackers.plugins.roboflow:OcSort",
+    "sort": "tracktune.trackers.online.roboflow.sort:Sort",
+    "bytetrack": "tracktune.trackers.online.roboflow.sort:ByteTrack",
+    "ocsort": "tracktune.trackers.online.roboflow.ocsort:OcSort",
+    "ultralytics-bytetrack": "tracktune.trackers.online.ultralytics.bytetrack:ByteTrack",
+    "ultralytics-botsort": "tracktune.trackers.online.ultralytics.bytetrack:BotSort",
+    "ultralytics-ocsort": "tracktune.trackers.online.ultralytics.ocsort:OcSort",
+    "ultralytics-tracktrack": "tracktune.trackers.online.ultralytics.tracktrack:TrackTrack",
 }
 RUNNER = "tracktune.pipeline.runner"
 """With all that it imports, this is the code that every trial runs besides its tracker."""
@@ -57,13 +59,8 @@ class TrackerRef:
 
     @property
     def is_plugin(self) -> bool:
-        """Whether it is a `Plugin`, as Roboflow's trackers are too."""
+        """Whether its name points to a user's code, and is not one of tracktune's names."""
         return self.name not in BUILT_IN
-
-    @property
-    def is_users_code(self) -> bool:
-        """Whether its name points to code, and is not one of tracktune's names."""
-        return self.name not in BUILT_IN | ROBOFLOW
 
     @property
     def file(self) -> Path | None:
@@ -128,8 +125,8 @@ def find_tracker(name: str, folder: Path = Path(), values: Iterable[object] = ()
         InputError: There is no such tracker, or it cannot be loaded.
     """
     place, colon, attribute = name.rpartition(":")
-    if not colon and name not in BUILT_IN | ROBOFLOW:
-        hint = suggest(name, BUILT_IN | ROBOFLOW)
+    if not colon and name not in BUILT_IN:
+        hint = suggest(name, BUILT_IN)
         raise InputError(f"{name} is not a tracker. {hint} A plug-in is package.module:Name or file.py:Name.")
     if place.endswith(".py"):
         path = (folder / Path(place).expanduser()).resolve()
@@ -169,10 +166,4 @@ def _built_in(name: str) -> Tracker:
 @functools.lru_cache(maxsize=256)
 def _plugin(reference: TrackerRef, lookup: str) -> LoadedPlugin:
     """`lookup` is only there to be part of the cache's key."""
-    try:
-        return load_plugin(ROBOFLOW.get(reference.name, reference.name), reference.files, reference.allowed)
-    except CannotLoad as error:
-        if reference.name not in ROBOFLOW:
-            raise
-        cause = str(error).replace(ROBOFLOW[reference.name], reference.name)
-        raise InputError(f"{cause} Install tracktune with its `roboflow` extra.") from error
+    return load_plugin(reference.name, reference.files, reference.allowed)
