@@ -22,7 +22,7 @@ DATA = Path(os.environ.get("TRACKTUNE_TEST_DATA", "datasets")).resolve()
 MOT17 = DATA / "mot17/train"
 MOT17_05_FRAMES = MOT17 / "MOT17-05-FRCNN/img1"
 FRCNN = tracktune.Data(MOT17, detectors=("FRCNN",))
-PLUGIN = f"{Path(__file__).with_name('plugin.py')}:LibraryByteTrack"
+PLUGIN = f"{scenes.REPOSITORY}/benchmarks/plugins/bytetrack.py:LibraryByteTrack"
 # A child inherits its parent's peak memory, so a small process stands between.
 PEAK = """import os, sys
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)

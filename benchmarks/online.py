@@ -74,8 +74,8 @@ def defaults():
 
 
 def _write_crowd(frames, people):
-    """One generated sequence, with about so many people in a frame once it has filled."""
-    scene = scenes.crowd(0, frames, people * (frames + 100) // 120, size=IMAGE_SIZE, classes=(1,), life=200, ignore=0)
+    """One generated sequence, with about so many people in a frame."""
+    scene = scenes.crowd(0, frames, people * (frames + 100) // 130, size=IMAGE_SIZE, classes=(1,), life=200, ignore=0)
     return scenes.write_mot("data", "crowd", scene)
 
 

@@ -1,4 +1,7 @@
-"""Roboflow's ByteTrack as a user would plug it in: a typical tracker in Python."""
+"""Roboflow's ByteTrack as a user would plug it in: a typical tracker in Python.
+
+It has a folder of its own, since a plug-in imports from its folder first, and benchmarks/ has a `trackers` too.
+"""
 
 import numpy as np
 import supervision
