@@ -87,7 +87,24 @@ def kept_rows(tracks, sigma_h, t_min):
     return np.array(sorted(rows)).reshape(-1, 8)
 
 
-def track_iou(rows, sigma_l=0.0, sigma_h=0.5, sigma_iou=0.5, t_min=2, association="greedy", nms_t=None):
+def shown_rows(tracks, frames, sigma_h, t_min):
+    """The rows that a live system sees: a track's from the frame on which it is good and long enough."""
+    shown_tracks = []
+    for track in tracks:
+        for length in range(t_min, len(track) + 1):
+            if max(seen.score for seen in track[:length]) >= sigma_h:
+                shown_tracks.append(track[length - 1 :])
+                break
+    shown_tracks.sort(key=lambda track: (track[0].frame, frames[track[0].frame].index(track[0])))
+    rows = [
+        (seen.frame, identity, *seen.box, seen.score, seen.category)
+        for identity, track in enumerate(shown_tracks, start=1)
+        for seen in track
+    ]
+    return np.array(sorted(rows)).reshape(-1, 8)
+
+
+def track_iou(rows, sigma_l=0.0, sigma_h=0.5, sigma_iou=0.5, t_min=2, association="greedy", nms_t=None, online=False):
     frames = by_frame(rows, sigma_l, nms_t)
     tracks = []
     running = []
@@ -99,6 +116,8 @@ def track_iou(rows, sigma_l=0.0, sigma_h=0.5, sigma_iou=0.5, t_min=2, associatio
         born = [[detection] for detection in unmatched(detections, pairs)]
         running = [track for place, track in enumerate(running) if place in pairs] + born
         tracks += born
+    if online:
+        return shown_rows(tracks, frames, sigma_h, t_min)
     return kept_rows(tracks, sigma_h, t_min)
 
 

@@ -22,7 +22,8 @@ def note_failures(result: SearchResult) -> None:
 def say_summary(result: SearchResult) -> None:
     """Print the table of best settings, how far each winner can be trusted, and where the files are."""
     record = result.record
-    say(f"{record.name}: {result.points:,} points, scored by the {record.rules} rules\n")
+    scored = "scored online" if record.online else "scored"
+    say(f"{record.name}: {result.points:,} points, {scored} by the {record.rules} rules\n")
     for table in report_tables(result, result.best):
         say(as_text(table))
     for winner in result.best:

@@ -32,7 +32,7 @@ class Given(NamedTuple):
         return Given(Detected(xyxy.compress(wanted, axis=0), score[wanted], category[wanted]), rows[wanted])
 
 
-def checked_detections(xyxy: Any, scores: Any, classes: Any, place: str) -> Given:
+def checked_detections(xyxy: Any, scores: Any, classes: Any = None, *, place: str = "") -> Given:
     """Copies of a frame's columns, without the boxes that have no area. `place` goes before a name in a message."""
     box = _numbers(xyxy, place, "xyxy")
     if not box.size:

@@ -1,5 +1,6 @@
 """`OnlineTracker`: runs a config on a live video, one frame at a time."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,12 @@ from tracktune.core.arrays import NONE, Image
 from tracktune.core.errors import InputError
 from tracktune.pipeline.config import ConfigLike, load_config
 from tracktune.pipeline.footage import checked_rate, checked_size
+from tracktune.pipeline.frame_classes import FrameClasses
 from tracktune.pipeline.frame_input import Given, checked_detections, checked_image, size_of_image
 from tracktune.trackers.stages.select import needs_image_size
-from tracktune.trackers.stream import Detected, Footage, FrameTracks, Stream
+from tracktune.trackers.stream import Footage, FrameTracks, Stream
+
+log = logging.getLogger(__name__)
 
 
 class OnlineTracker:
@@ -45,6 +49,7 @@ class OnlineTracker:
         self._tracker = self.config.tracker.load()
         self._tracker.check(self.config.params)
         self._needs_image = self._tracker.needs_frames(self.config.params)
+        self._classes = FrameClasses(self.config)
         self._stream: Stream | None = None  # started by the first frame, which may bring the size
 
     def update(
@@ -60,8 +65,8 @@ class OnlineTracker:
         Args:
             xyxy: (n, 4) the left, top, right and bottom of each detection, in pixels. Boxes without area are left out.
             scores: (n,) on the detector's own scale.
-            classes: (n,) the detector's class numbers. `iou` links within each class, unless the config was tuned on
-                merged classes or on VisDrone.
+            classes: (n,) the detector's class numbers. Only the classes that the config was tuned for are tracked.
+                `iou` links within each, unless the config was tuned on merged classes or on VisDrone.
             image: (height, width, 3) uint8, in BGR order. A setting that reads pixels needs it with every frame.
             second: `(xyxy, scores)` or `(xyxy, scores, classes)`: the same detector's output with a looser non-maximum
                 suppression. Only `ultralytics-tracktrack` reads it.
@@ -81,30 +86,27 @@ class OnlineTracker:
             >>> len(tracker.update([], []).ids)
             0
         """
-        given = self._detections(xyxy, scores, classes, place="")
-        second_detected = None if second is None else self._second(second)
+        given = checked_detections(xyxy, scores, classes)
+        second_given = None if second is None else _checked_second(second)
         pixels = self._pixels(image) if self._needs_image else None
         if self._stream is None:
             self._stream = self._start(image)
+
+        # Nothing is refused from here on.
+        given = self._classes.applied_to(given)
+        second_detected = None if second_given is None else self._classes.applied_to(second_given).detected
         tracks = self._stream.update(given.detected, pixels, second_detected)
         if given.rows is None:
             return tracks
         callers_row = np.append(given.rows, np.int32(NONE))  # so that the index NONE gives NONE
         return tracks._replace(detection=callers_row[tracks.detection])
 
-    def _detections(self, xyxy: Any, scores: Any, classes: Any = None, *, place: str) -> Given:
-        return checked_detections(xyxy, scores, classes, place)
-
-    def _second(self, second: Any) -> Detected:
-        if not isinstance(second, tuple | list) or len(second) not in (2, 3):
-            raise InputError("second must be (xyxy, scores) or (xyxy, scores, classes).")
-        return self._detections(*second, place="second's ").detected
-
     def _pixels(self, image: Any) -> Image:
         if image is None:
-            raise InputError(
-                f"This setting of {self.config.tracker.name} reads the pixels, so give `image` with every frame."
-            )
+            way_out = "Give `image` with every frame."
+            for name, value in self._tracker.without_frames.items():
+                way_out += f" Or set `{name}: {value}`, which needs no images."
+            raise InputError(f"This setting of {self.config.tracker.name} reads the pixels. {way_out}")
         return checked_image(image, self._size)
 
     def _start(self, image: Any) -> Stream:
@@ -116,7 +118,15 @@ class OnlineTracker:
                 "th_l and th_h need the middle of the frame, unless y_h is set. Give `size` to OnlineTracker, "
                 "or `image` with the first frame."
             )
+        if size is None and self._tracker.uses_image_size(self.config.params):
+            log.warning("Without `size` or `image`, boxes are not clipped at the right and the bottom.")
         footage = Footage(size=size, rate=self._rate, classes_apart=not self.config.links_across_classes)
         stream = self._tracker.stream(self.config.params, footage)
         self._size = size
         return stream
+
+
+def _checked_second(second: Any) -> Given:
+    if not isinstance(second, tuple | list) or len(second) not in (2, 3):
+        raise InputError("second must be (xyxy, scores) or (xyxy, scores, classes).")
+    return checked_detections(*second, place="second's ")

@@ -1,5 +1,6 @@
 """Runs a user's own tracker like a built-in one."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import cached_property
 from types import UnionType
@@ -34,6 +35,7 @@ class PluginTracker(Tracker):
     Args:
         plugin: The user's class.
         own_imports: Gives the context in which all of the user's code runs.
+        may_import_later: Says whether the code that has been loaded so far still needs that context.
 
     Raises:
         InputError: The plug-in has a parameter that tracktune cannot apply or store.
@@ -44,12 +46,18 @@ class PluginTracker(Tracker):
     sees_all_classes = True
     may_crash = True
 
-    def __init__(self, plugin: type[Plugin], own_imports: Guard = nullcontext) -> None:
+    def __init__(
+        self,
+        plugin: type[Plugin],
+        own_imports: Guard = nullcontext,
+        may_import_later: Callable[[], bool] = lambda: True,
+    ) -> None:
         plugin.Params.model_rebuild(raise_errors=False)  # now, while its annotations can be looked up in its module
         _check_parameters(plugin)
         self.plugin = plugin
         self.Params = _validating_in(own_imports, plugin.Params)  # type: ignore[misc]
         self._own_imports = own_imports
+        self._may_import_later = may_import_later
 
     @cached_property
     def link_parameters(self) -> tuple[str, ...]:
@@ -90,7 +98,9 @@ class PluginTracker(Tracker):
         with self._own_imports():
             plugin = self.plugin(self._own_params(params), video)
         thresholds = {name: getattr(params, name) for name in self.Params.names(Stage.KEEP)}
-        return PluginStream(plugin, self._own_imports, Confirmation(**thresholds))
+        # Swapping the program's modules for the plug-in's costs more than tracking a frame.
+        own_imports = self._own_imports if self._may_import_later() else nullcontext
+        return PluginStream(plugin, own_imports, Confirmation(**thresholds))
 
     def _own_params(self, params: Params) -> Params:
         """The setting as the plug-in sees it."""

@@ -13,6 +13,8 @@ from tracktune.trackers.plugins.installed import is_installed
 from tracktune.trackers.plugins.sources import read_code
 
 IMPORT_FUNCTIONS = {"import_module", "__import__", "spec_from_file_location"}
+LOADING_NAMES = IMPORT_FUNCTIONS | {"exec", "eval", "sys", "importlib", "runpy", "pickle", "load", "loads"}
+"""Code that has one of these names may load or look up a module without an import statement."""
 
 
 def with_helpers(texts: dict[Path, str], roots: list[Path], words: Iterable[str]) -> dict[Path, str]:
@@ -36,6 +38,17 @@ def with_helpers(texts: dict[Path, str], roots: list[Path], words: Iterable[str]
                 continue  # importing it will report that
             waiting.append(helper)
     return texts
+
+
+def may_import_later(text: str) -> bool:
+    """Whether a module's code may load or look up modules after the module itself has run."""
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            for part in ast.walk(node):
+                name = getattr(part, "id", None) or getattr(part, "attr", None)
+                if isinstance(part, ast.Import | ast.ImportFrom) or name in LOADING_NAMES:
+                    return True
+    return False
 
 
 def _imported_files(file: Path, text: str, roots: list[Path], words: list[str]) -> Iterator[Path]:

@@ -20,7 +20,7 @@ from typing import Any
 from tracktune.core.content import PACKAGE_ROOT, digest
 from tracktune.core.errors import InputError
 from tracktune.trackers.own_code import digest_own_code
-from tracktune.trackers.plugins.helpers import with_helpers
+from tracktune.trackers.plugins.helpers import may_import_later, with_helpers
 from tracktune.trackers.plugins.installed import (
     distributions_of,
     installed_version,
@@ -97,6 +97,10 @@ class PrivateImports:
                 stack.enter_context(_replaced(importlib, "import_module", self._noting(importlib.import_module)))
             yield
 
+    def may_import_later(self) -> bool:
+        """Whether the code that has been loaded so far may import more. If not, it can run outside `active`."""
+        return self._may_start_processes() or any(may_import_later(text) for text in self.texts.values())
+
     @contextmanager
     def own_search_path(self) -> Iterator[None]:
         """A block in which `sys.path` is the plug-in's."""
@@ -126,11 +130,14 @@ class PrivateImports:
         if self._refusal:
             raise self._refusal
 
+    def _may_start_processes(self) -> bool:
+        return any(PROCESS_MODULES.intersection(name.split(".")) for name in self._imported)
+
     def _note_for_other_processes(self) -> None:
         """What another process imports is not seen. So if there may be one, all that the code may import counts."""
         if self._scanned == self.texts.keys():
             return
-        if not any(PROCESS_MODULES.intersection(name.split(".")) for name in self._imported):
+        if not self._may_start_processes():
             return
         roots = [
             Path("/"),

@@ -42,7 +42,7 @@ class LoadedPlugin:
                 module = self._run_file(folder / files[0][0]) if folder else importlib.import_module(place)
             except Exception as error:  # anything can come out of a user's code
                 raise CannotLoad(f"{name} cannot be loaded: {type(error).__name__}: {error}.") from error
-            self.tracker = PluginTracker(_plugin_class(module, place, attribute), own_imports)
+            self.tracker = PluginTracker(_plugin_class(module, place, attribute), own_imports, imports.may_import_later)
         self.first_sources = self.imports.sources
         """What loading it has loaded. Its runs may add more."""
         self.is_traced = bool(folder) or any(source.name == place for source in self.first_sources)
