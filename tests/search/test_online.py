@@ -106,8 +106,10 @@ def test_with_several_classes_every_point_scores_as_its_result_files(tracker):
 def test_the_export_is_online_and_no_count_is_shared_with_a_search_that_is_not(cli):
     data = scenes.write_streets("data", count=2).absolute()
     space = {"sigma_iou": [0.2], "t_min": [3, 4]}
-    offline = tracktune.run_search(scenes.write_spec(data, space), workers=0).best[0]
-    assert "online" not in offline.config
+    offline = tracktune.run_search(scenes.write_spec(data, space, metrics=["hota"]), workers=0)
+    assert "online" not in offline.best[0].config
+    for row, offline_row in zip(table_rows(searched(data, space)), table_rows(offline), strict=True):
+        assert row["Recall"] < offline_row["Recall"]
     assert "scored online" in cli("search", scenes.write_spec(data, space, online=True), "--workers", "0").out
     assert "Online: " in cli("report", "test").out
 
@@ -116,7 +118,7 @@ def test_the_export_is_online_and_no_count_is_shared_with_a_search_that_is_not(c
     assert document["online"] is True
     assert exported.motmetrics["status"] == "agrees"
     metrics = exported.winner.metrics
-    assert metrics["Recall"] < offline.metrics["Recall"]
+    assert document["params"]["t_min"] > 1  # or it would make no difference
     assert_same_figures(cli("eval", data, "--config", "best.yaml", "--json").json["metrics"], metrics)
     plain = scenes.write_config(**document["params"])
     assert_same_figures(cli("eval", data, "--config", plain, "--online", "--json").json["metrics"], metrics)
