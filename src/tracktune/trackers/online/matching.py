@@ -23,6 +23,7 @@ UNUSED = wide(0)
 HIGH = wide(1)
 LOW = wide(2)
 SPARE = wide(4)
+RESERVED = wide(8)
 
 
 class Matching(NamedTuple):
@@ -44,6 +45,10 @@ class Matching(NamedTuple):
     """(pairs,)"""
     is_allowed: BoolArray
     """(pairs,) true at first. A pair that is not allowed takes part in `match_best`, and is then dropped."""
+    sure_detection: IntArray
+    """(tracks,) by place, for `all_pairs`: the one detection to list the track with, or NONE."""
+    two_best: FloatArray
+    """(detections, 2) for `find_sure_pairs`: the highest values of its pairs."""
     places: IntArray
     """0, 1, 2, ..."""
     solver: Solver
@@ -61,6 +66,8 @@ def new_matching(slots: int) -> Matching:
         detection=np.empty(pairs, np.int32),
         value=np.empty(pairs, np.float64),
         is_allowed=np.empty(pairs, np.bool_),
+        sure_detection=np.empty(slots, np.int32),
+        two_best=np.empty((slots, 2), np.float64),
         places=np.arange(slots, dtype=np.int32),
         solver=new_solver(slots, slots),
     )
@@ -95,16 +102,60 @@ def overlapping_pairs(matching: Matching, tracks: TrackList, slots: IntArray, fr
 
 
 @inner
-def all_pairs(matching: Matching, slots: IntArray, frame: Frame, tiers: int) -> int:
-    """List each track with every detection of these tiers. Returns the number of pairs."""
+def all_pairs(matching: Matching, slots: IntArray, frame: Frame, tier: int, spread: float) -> int:
+    """List each track with every detection of a tier, but for pairs that cannot be chosen. Returns the number of pairs.
+
+    This is for a matching in which even boxes that do not touch have a say. Before it, `overlapping_pairs` must have
+    been listed with their IoU as the value. The final values may differ from the IoU by a constant, plus or minus
+    `spread`.
+
+    A pair is *sure* if its IoU exceeds the next best of its track plus the next best of its detection by more than four
+    times `spread`. Then a matching without it would gain by taking it and pairing their former partners: two values
+    come in, two go, and each is off by at most `spread`. So a sure pair's track and detection need no other pair.
+    """
+    _find_sure_pairs(matching, len(slots), frame, 4 * spread)
     pairs = wide(0)
     for place, slot in enumerate(slots):
-        for detection in range(len(frame.detections)):
-            if matching.tier[detection] & tiers:
-                _write_pair(matching, pairs, slot, detection)
-                pairs += 1
+        if matching.sure_detection[place] != NONE:
+            _write_pair(matching, pairs, slot, matching.sure_detection[place])
+            pairs += 1
+        else:
+            for detection in range(len(frame.detections)):
+                if matching.tier[detection] == tier:
+                    _write_pair(matching, pairs, slot, detection)
+                    pairs += 1
         matching.starts[place + 1] = pairs
+    for detection in matching.sure_detection[: len(slots)]:
+        if detection != NONE:
+            matching.tier[detection] = tier
     return pairs
+
+
+@inner
+def _find_sure_pairs(matching: Matching, track_count: int, frame: Frame, margin: float) -> None:
+    """Fill in `sure_detection`, and give those detections the tier RESERVED."""
+    two_best = matching.two_best
+    for detection in range(len(frame.detections)):
+        two_best[detection, 0] = 0.0
+        two_best[detection, 1] = 0.0
+    for pair in range(matching.starts[track_count]):
+        detection = matching.detection[pair]
+        two_best[detection, 1] = max(two_best[detection, 1], min(two_best[detection, 0], matching.value[pair]))
+        two_best[detection, 0] = max(two_best[detection, 0], matching.value[pair])
+    for place in range(track_count):
+        matching.sure_detection[place] = NONE
+        best = 0.0
+        next_best = 0.0
+        partner = NONE
+        for pair in range(matching.starts[place], matching.starts[place + 1]):
+            next_best = max(next_best, min(best, matching.value[pair]))
+            if matching.value[pair] > best:
+                best = matching.value[pair]
+                partner = matching.detection[pair]
+        # If the detection has a better pair than this one, its next best is at least this one.
+        if partner != NONE and best - next_best - two_best[partner, 1] > margin:
+            matching.sure_detection[place] = partner
+            matching.tier[partner] = RESERVED
 
 
 @viewing

@@ -62,19 +62,24 @@ def pair_overlap(tracks: TrackList, matching: Matching, frame: Frame, pair: int,
     return overlap
 
 
+@inner
+def list_overlaps(
+    tracks: TrackList, matching: Matching, slots: IntArray, frame: Frame, tier: int, common: Common
+) -> None:
+    """List the pairs that overlap, with their IoU."""
+    for pair in range(overlapping_pairs(matching, tracks, slots, frame, tier)):
+        matching.value[pair] = pair_overlap(tracks, matching, frame, pair, common)
+
+
 @viewing
 def match_by_overlap(
     tracks: TrackList, matching: Matching, slots: IntArray, frame: Frame, tier: int, common: Common
 ) -> IntArray:
     """The slots that get a detection in the matching with the greatest total IoU."""
-    if common.least_iou > 0.0:
-        pairs = overlapping_pairs(matching, tracks, slots, frame, tier)
-        bonus = 0.0
-    else:  # boxes that do not touch may match too
-        pairs = all_pairs(matching, slots, frame, tier)
-        bonus = 1.0
-    for pair in range(pairs):
-        matching.value[pair] = pair_overlap(tracks, matching, frame, pair, common) + bonus
+    list_overlaps(tracks, matching, slots, frame, tier, common)
+    if common.least_iou <= 0.0:  # boxes that do not touch may match too
+        for pair in range(all_pairs(matching, slots, frame, tier, 0.0)):
+            matching.value[pair] = pair_overlap(tracks, matching, frame, pair, common) + 1.0
     return match_best(matching, tracks, slots)
 
 

@@ -22,6 +22,7 @@ from tracktune.trackers.online.roboflow.base import (
     RoboflowTracker,
     common_settings,
     finish_frame,
+    list_overlaps,
     match_by_overlap,
     pair_overlap,
 )
@@ -105,8 +106,11 @@ def _match_with_heading(
     tracks: TrackList, matching: Matching, slots: IntArray, frame: Frame, settings: Settings
 ) -> IntArray:
     """Even boxes that do not touch have a say, and as many pairs as possible are made before any is dropped."""
-    pairs = all_pairs(matching, slots, frame, HIGH)
-    lowest = 0.0
+    spread = 0.0
+    for detection in frame.detections:
+        spread = max(spread, abs(settings.direction_weight * detection.score) / 2 + TINY)
+    list_overlaps(tracks, matching, slots, frame, HIGH, settings.common)
+    all_pairs(matching, slots, frame, HIGH, spread)
     for place, slot in enumerate(slots):
         track = tracks.slots[slot]
         start = _reference(tracks, wide(slot), frame, settings.delta_t)
@@ -117,10 +121,7 @@ def _match_with_heading(
                 right, down = _direction(start, detection.box)
                 angle = math.acos(min(max(track.heading[0, 0] * right + track.heading[0, 1] * down, -1.0), 1.0))
                 value += np.float32(settings.direction_weight * detection.score * (0.5 - angle / math.pi))
-            matching.value[pair] = value
-            lowest = min(lowest, matching.value[pair])
-    for pair in range(pairs):
-        matching.value[pair] += 1.0 - lowest  # now any pair is better than none
+            matching.value[pair] = value + spread  # now any pair is better than none
     return match_best(matching, tracks, slots)
 
 
