@@ -11,6 +11,7 @@ import tracktune
 from tests.support import scenes
 from tests.support.checks import tracked
 from tests.support.scenes import BOX, FRAME, SCORE
+from tracktune.trackers.online.engine import FEWEST_SLOTS
 from tracktune.trackers.registry import find_tracker
 
 NAMES = ["sort", "bytetrack", "ocsort"]
@@ -107,4 +108,11 @@ def test_the_buffer_follows_the_videos_rate_unless_one_is_set(name):
 def test_the_ids_are_the_librarys_on_real_detections(name, sequence, real_data):
     rows = scenes.read_rows(real_data / sequence / "det/det.txt")[:, : SCORE + 1]
     rows = rows[(rows[:, BOX][:, 2:] > 0).all(axis=1)]
+    np.testing.assert_array_equal(tracked(rows, name)[:, :6], librarys_output(name, rows))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_crowd_that_outgrows_the_first_memory_has_the_librarys_ids(name):
+    rows = scenes.crowd(1, length=12, objects=500, size=(1500, 900)).detections[:, : SCORE + 1]
+    assert np.bincount(rows[:, FRAME].astype(int)).max() > FEWEST_SLOTS
     np.testing.assert_array_equal(tracked(rows, name)[:, :6], librarys_output(name, rows))
