@@ -56,7 +56,13 @@ def follow_camera(track: Track, frame: Frame) -> None:
     """Apply the frame's warp, if it has one, to a filter that has the width."""
     if len(frame.warps):
         filter.follow_camera(track.filter, frame.warps[0])
-        put(track.box, rounded(around(*four(track.filter[VALUE]))))
+        put(track.box, rounded(exact_box(track)))
+
+
+@inner
+def exact_box(track: Track) -> Four:
+    """The corners of a filter that has the width, before they are rounded to float32."""
+    return around(*four(track.filter[VALUE]))
 
 
 @inner

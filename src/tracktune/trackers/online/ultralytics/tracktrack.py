@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tracktune.core.arrays import NONE, FloatArray, IntArray, wide
 from tracktune.core.compiled import inner, viewing
 from tracktune.trackers.online.engine import Engine, looped
-from tracktune.trackers.online.filter import four
+from tracktune.trackers.online.filter import four, put
 from tracktune.trackers.online.matching import HIGH, LOW, SPARE, UNUSED, Matching, match_mutual, overlapping_pairs
 from tracktune.trackers.online.track_list import (
     TrackList,
@@ -129,7 +129,7 @@ def _hit(tracks: TrackList, slot: int, frame: Frame, settings: Settings) -> None
     motion.correct(track, four(detection.centred), settings.common.has_aspect, doubt)
     note_detection(track, frame, detection)
     if track.is_lost:
-        add_mark(tracks, slot, frame, four(track.box))
+        add_mark(tracks, slot, frame, motion.exact_box(track))
         return
 
     for corner in range(4):
@@ -220,7 +220,9 @@ def _start_tracks(tracks: TrackList, matching: Matching, frame: Frame, settings:
 
     for place in candidates:
         if matching.tier[place] == HIGH:
-            start_track(tracks, frame, wide(place), settings.min_track_len <= 1, settings.common)
+            slot = start_track(tracks, frame, wide(place), settings.min_track_len <= 1, settings.common)
+            # If the next detection is the very same box, the direction to it consists of rounding errors alone.
+            put(mark(tracks, slot, wide(0)).box, motion.exact_box(tracks.slots[slot]))
 
 
 @inner
