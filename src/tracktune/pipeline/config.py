@@ -34,6 +34,7 @@ class Config:
         merge_classes: Whether it scored its classes as one.
         detector: The detector that it was tuned for, if it says.
         rules: The name of the format whose rules scored the search, if it says.
+        had_second_detections: Whether the search's data had a second set of detections.
 
     Example:
         >>> config = Config.of({"tracker": "iou", "params": {"t_min": 3}})
@@ -49,6 +50,7 @@ class Config:
     merge_classes: bool = False
     detector: str | None = None
     rules: str | None = None
+    had_second_detections: bool = False
 
     @classmethod
     def of(cls, document: dict[str, Any], place: object = "config", folder: Path = Path()) -> "Config":
@@ -140,6 +142,7 @@ class TunedFor(BaseModel):
     merge_classes: bool = False
     detector: str | None = None
     rules: str | None = None
+    had_second_detections: bool = False
 
 
 def _tuned_for(document: dict[str, Any], place: object, folder: Path) -> dict[str, Any]:

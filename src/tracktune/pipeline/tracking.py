@@ -12,6 +12,7 @@ from tracktune.core.cache import Cache, store_cache
 from tracktune.core.compiled import stopwatch
 from tracktune.core.errors import InputError, listing
 from tracktune.core.outputs import check_output, is_listed_output, listed_outputs
+from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.core.tracks import Tracks
 from tracktune.datasets.data import Data
@@ -26,6 +27,9 @@ from tracktune.pipeline.tuned_data import load_as_tuned
 from tracktune.trackers.params import Role
 
 log = logging.getLogger(__name__)
+
+SLIVER = 1e-30
+"""Written for a width or height of zero. It is too small to overlap anything."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ def check_runnable(config: Config, sequences: list[Sequence], cache: Cache) -> N
     if tracker.uses_image_size(config.params):
         warn_of(unknown_size_remark(sequences))
     warn_of(unread_second_set_remark([tracker], sequences))
+    if config.had_second_detections and sequences[0].second_detections is None and tracker.uses_second_detections:
+        log.warning("The config was tuned with --second-detections, and gives other tracks without them.")
     rules = sequences[0].rules
     score_floor = tracker.parameter_with(Role.SCORE_FLOOR)
     if rules.thresholds and score_floor and getattr(config.params, score_floor):
@@ -154,7 +160,7 @@ def _write_results(
         warn_if_empty(sequence, tracks_by_threshold[0])
         for tracks, folder in zip(tracks_by_threshold, _result_folders(dataset, source, output), strict=True):
             results = Results(
-                rows=tracks.rows(sequence.detections).shifted(sequence.first_number),
+                rows=_with_area(tracks.rows(sequence.detections)).shifted(sequence.first_number),
                 name=source.short_title,
                 length=sequence.length,
                 speed=frames / seconds,
@@ -165,6 +171,16 @@ def _write_results(
         total_frames += frames
         total_seconds += seconds
     return Tracked(folder=output, sequences=len(sequences), frames=total_frames, seconds=total_seconds)
+
+
+def _with_area(rows: Rows) -> Rows:
+    """Readers leave out a box that was clipped to nothing, yet the tracker reports it, and it is a false positive."""
+    is_empty = rows.box[:, 2:] <= 0
+    if not is_empty.any():
+        return rows
+    box = rows.box.copy()
+    box[:, 2:][is_empty] = SLIVER
+    return replace(rows, box=box)
 
 
 def _new_folder(folder: Path) -> AbstractContextManager[Path]:

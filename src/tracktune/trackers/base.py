@@ -165,7 +165,7 @@ class Tracker(ABC):
         if all(sequence.has_all_frames for sequence in sequences):
             return []
         return [
-            f"Not every sequence has frames, so `{name}: {value}` is pinned. To search without that, give --frames."
+            f"Not every sequence has frames, so the spec pins `{name}: {value}`. To use frames, give --frames."
             for name, value in self.without_frames.items()
         ]
 
