@@ -23,7 +23,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# These download packages: the wheel's dependencies, and PyTorch.
+# These download packages: the wheel's dependencies, PyTorch and Ultralytics.
 test-install: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile tests/installs $(TESTS)
 

@@ -20,7 +20,8 @@ def is_offline():
     return os.environ.get(MARKER) == "1"
 
 
-def _unshare():
+def unshare_command():
+    """The start of a command that gets a namespace; None where the system allows none."""
     for options in ([], ["--map-current-user", "--keep-caps"]):
         command = ["unshare", "--net", "--mount", *options]
         if shutil.which("unshare") and subprocess.run([*command, "true"], capture_output=True).returncode == 0:
@@ -35,6 +36,6 @@ if __name__ == "__main__":
         os.environ[MARKER] = "1"
         with socket.socket() as handle:
             fcntl.ioctl(handle, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
-    elif unshare := _unshare():
+    elif unshare := unshare_command():
         command = [*unshare, sys.executable, "-m", "tests.offline", "--inside", *command]
     os.execvp(command[0], command)

@@ -15,18 +15,21 @@ from tracktune import Data
 from tracktune.spec.entries import check_entries
 from tracktune.spec.schema import load_spec
 
-EXPECTED = DATA and DATA.with_name("expected.json")
-CASES = json.loads(EXPECTED.read_text()) if EXPECTED and EXPECTED.is_file() else {}
+EXPECTED_FILES = ("expected.json", "expected-online.json")
+"""Beside the data. The second has what the real Ultralytics' trackers score."""
 COUNTS = ("FP", "FN", "IDSW", "Frag", "MT", "ML")
 
 
-def case_names():
-    """Cases that follow pixels are slow. Without the file, one case remains to say that it is missing."""
-    for name, case in CASES.items():
-        is_slow = case.get("config", {}).get("tracker") == "viou"
-        yield pytest.param(name, marks=pytest.mark.slow if is_slow else ())
-    if not CASES:
-        yield "missing"
+def expected_cases():
+    """Cases that follow pixels are slow. Without a file, one case remains to say that it is missing."""
+    for file in EXPECTED_FILES:
+        if not (DATA and DATA.with_name(file).is_file()):
+            yield pytest.param(file, None, id=f"missing-{file}")
+            continue
+        for name, case in json.loads(DATA.with_name(file).read_text()).items():
+            config = case.get("config", {})
+            is_slow = config.get("tracker") == "viou" or config.get("params", {}).get("gmc_method") == "sparseOptFlow"
+            yield pytest.param(file, case, id=name, marks=pytest.mark.slow if is_slow else ())
 
 
 def eval_options(case, real_data):
@@ -44,10 +47,9 @@ def eval_options(case, real_data):
     return words
 
 
-@pytest.mark.parametrize("name", list(case_names()))
-def test_official_metrics(name, real_data, cli):
-    require(CASES, "expected.json beside the benchmarks' data")
-    case = CASES[name]
+@pytest.mark.parametrize(("file", "case"), list(expected_cases()))
+def test_official_metrics(file, case, real_data, cli):
+    require(case, f"{file} beside the benchmarks' data")
     metrics = cli("eval", real_data / case["data"], *eval_options(case, real_data), "--json").json["metrics"]
     for metric, value in case["metrics"].items():
         tolerance = case["tolerance"]["count" if metric.removeprefix("PR-") in COUNTS else "percent"]

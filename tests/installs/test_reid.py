@@ -1,8 +1,6 @@
-"""`reid train`, briefly. PyTorch goes into a folder of its own, so that the other tests never see it."""
+"""`reid train`, briefly."""
 
-import os
 import re
-import subprocess
 import sys
 
 import numpy as np
@@ -11,19 +9,12 @@ import pytest
 import tracktune
 from tests.support import scenes
 from tests.support.processes import PROGRAM, Started
-from tests.support.scenes import REPOSITORY
 from tracktune.trackers.tpm.embedding import open_embedder
-
-EXTRA = REPOSITORY / ".venv-reid"
-TORCH = os.environ.get("TRACKTUNE_TEST_TORCH", "torch==2.13.0")
 
 
 @pytest.fixture(scope="module")
-def with_torch():
-    if not (EXTRA / "torch").is_dir():
-        pip = REPOSITORY / ".tools/bin/pip"
-        subprocess.run([pip, "install", "--quiet", "--target", EXTRA, TORCH, "safetensors"], check=True)
-    return {"PYTHONPATH": str(EXTRA)}
+def with_torch(torch_folder):
+    return {"PYTHONPATH": str(torch_folder)}
 
 
 def test_training_learns_and_the_tracker_runs_the_model(with_torch, filmed):
