@@ -44,9 +44,9 @@ class Stage(IntEnum):
     LINK = 1
     """Changes which detections are linked, so each value needs a run of the tracker. This is the default."""
     KEEP = 2
-    """Only drops whole tracks, so one linking serves every value. tracktune applies it, and knows two such
-    parameters: `sigma_h`, the score that a track's best detection needs, and `t_min`, the detections that it needs.
-    A plug-in's own code always sees their defaults."""
+    """Only drops whole tracks, or online the boxes before a track has reached it, so one linking serves every value.
+    tracktune applies it, and knows two such parameters: `sigma_h`, the score that a track's best detection needs, and
+    `t_min`, the detections that it needs. A plug-in's own code always sees their defaults."""
 
 
 class Role(Enum):
