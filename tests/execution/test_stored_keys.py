@@ -25,6 +25,8 @@ def write_video(path, size, rate):
     ("tracker", "space", "size", "rate"),
     [
         ("iou", {"th_l": 0.1, "th_h": 0.9, "y_l": 0}, (320, 400), 30),
+        ("ultralytics-bytetrack", {"track_buffer": 30}, (400, 300), 30),
+        ("bytetrack", {"lost_track_buffer": 10}, (320, 200), 2),
     ],
 )
 def test_a_video_of_another_size_or_rate_gives_what_an_empty_store_gives(unlogged, tracker, space, size, rate):
