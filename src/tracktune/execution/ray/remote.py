@@ -8,12 +8,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from tracktune.core.arrays import AnyArray
 from tracktune.core.cache import Cache
 from tracktune.core.files import user_cache
 from tracktune.execution.deaths import Death
 from tracktune.execution.supervision import run_supervised
 from tracktune.execution.worker import Outcome, Task, Worker
+
+KEPT_BLOCK_BYTES = 30_000_000
+"""Just below the most that glibc adapts to, which is 32 MiB."""
 
 
 def entry_point(expected_release: str) -> Callable[..., Any]:
@@ -46,6 +51,9 @@ def entry_point(expected_release: str) -> Callable[..., Any]:
 
 @functools.cache
 def _worker() -> Worker:
+    # glibc hands freed memory back to the system, and each trial would pay to fault it in again. Once it has seen a
+    # block this large freed, it keeps smaller ones. A driver has freed such blocks by the time that it runs a trial.
+    np.empty(KEPT_BLOCK_BYTES, np.uint8)
     return Worker(may_exit=True)
 
 
