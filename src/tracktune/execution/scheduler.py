@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 TRIAL_SECONDS_BEFORE_DECIDING = 1.0
 """Work runs in this process for this long, to learn whether the rest is worth starting Ray for."""
 RAY_START_SECONDS = 5.0
+RAY_TASK_SECONDS = 0.005
+"""What Ray adds to each task, over all its processes. That is much for a sampler's few trials of a quick tracker."""
 FRAMES_WORTH_RAY = 1000
 """For a tracker whose trials link together, so that one job is too long to try out here first."""
 
@@ -68,6 +70,7 @@ class Scheduler(ExitStack):
         self._waiting: deque[Job] = deque()
         self._running = 0
         self._seconds_worked = 0.0
+        self._tasks_done = 0
         self._reasons_shown: set[Reason] = set()
         self._ray_error: LocalRayError | None = None
         """Why the local Ray did not start. It is not tried twice."""
@@ -131,6 +134,7 @@ class Scheduler(ExitStack):
     def _take(self, job: Job, outcome: Outcome) -> None:
         self._sizer.note_outcome(job, outcome)
         self._seconds_worked += outcome.seconds
+        self._tasks_done += 1
         job.batch.fill(job, outcome, self._counts)
         self._hand_back_if_complete(job.batch)
 
@@ -185,7 +189,9 @@ class Scheduler(ExitStack):
         if self._seconds_worked < TRIAL_SECONDS_BEFORE_DECIDING:
             return False
         seconds_left = sum(self._sizer.seconds_left(source) for source in sources)
-        return seconds_left - seconds_left / cores > RAY_START_SECONDS
+        tasks_left = self._tasks_done * seconds_left / self._seconds_worked
+        busy_cores = min(cores, sum(self._sizer.jobs_at_once(source, self._pool) for source in sources))
+        return RAY_START_SECONDS + (seconds_left + tasks_left * RAY_TASK_SECONDS) / busy_cores < seconds_left
 
     def _move_to_ray(self, sources: Iterable[BatchSource]) -> None:
         """If a local Ray cannot start, built-in trackers stay in this process."""

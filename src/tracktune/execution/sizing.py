@@ -61,6 +61,11 @@ class BatchSizer:
             seconds += unread * statistics.mean(readings.values())
         return seconds
 
+    def jobs_at_once(self, source: BatchSource, pool: Pool) -> int:
+        """How many workers a source can keep busy, with jobs of the present size."""
+        size = self.size(source, pool, has_open_batch=False)
+        return len(source.workload.sequences) * math.ceil(source.trials_at_once / size)
+
     def size(self, source: BatchSource, pool: Pool, has_open_batch: bool) -> int:
         """The trials for a source's next batch. `has_open_batch` is whether its workload is being run already."""
         workload = source.workload

@@ -26,6 +26,10 @@ class BatchSource(Protocol):
     def trials_left(self) -> int:
         """How many it may still give."""
 
+    @property
+    def trials_at_once(self) -> int:
+        """How many it can have out before it needs some back."""
+
     def next_batches(self, size: int) -> list[Batch]:
         """About `size` trials; none if there are no more, or none until open ones are back."""
 
@@ -53,6 +57,7 @@ class GivenSettings:
             members = [settings[number] for number in numbers]
             self._settings_of[Batch(workload, members[:1], keep_settings(*members), depth)] = numbers
         self._unsent = deque(self._settings_of)
+        self.trials_at_once = len(self._unsent)
 
     @property
     def trials_left(self) -> int:

@@ -99,6 +99,12 @@ class TrialLoop:
             return 0
         return self.trials - self._proposer.asked
 
+    @property
+    def trials_at_once(self) -> int:
+        """All of a grid, or one round of a sampler."""
+        sampler = self._study.sampler
+        return self.trials if sampler.is_grid else sampler.batch
+
     def next_batches(self, size: int) -> list[Batch]:
         """A grid gives `size` trials. A sampler gives one round, and no more until all of that is back."""
         if not self._study.sampler.is_grid:
