@@ -53,7 +53,7 @@ def write_three_classes(names=None):
 @pytest.mark.parametrize("tracker_type", LIBRARY_KEYS)
 def test_the_file_has_every_key_and_reads_back_as_the_winner(streets, tracker_type, caplog):
     space = {"gmc_method": ["none"]} if "gmc_method" in LIBRARY_KEYS[tracker_type] else {}
-    search(streets, space | {"track_buffer": [5], "max_det": [9]}, f"ultralytics-{tracker_type}")
+    search(streets, space | {"track_buffer": [5], "max_det": [9]}, f"ultralytics-{tracker_type}", online=True)
     exported = tracktune.export("test", "best.yaml", to="ultralytics")
     document = yaml.safe_load(Path("best.yaml").read_text())
     assert set(document) == {"tracker_type", "tracktune", *LIBRARY_KEYS[tracker_type].split()}

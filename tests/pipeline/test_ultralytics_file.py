@@ -59,6 +59,10 @@ def test_what_is_not_reproduced_is_refused_by_name(streets, refused, keys, messa
     assert not Path("results").exists()
 
 
+def test_the_name_of_a_file_that_the_library_ships_gets_a_way_out(streets, refused):
+    assert "`tracker: ultralytics-botsort`" in refused("eval", streets, "--config", "botsort.yaml")
+
+
 def test_an_older_file_loads_with_a_warning_for_what_it_lacks_and_what_is_ignored(caplog):
     older = {key: value for key, value in BYTETRACK.items() if key != "fuse_score"} | {"mot20": False}
     assert Config.of(older).params == Config.of(BYTETRACK | {"fuse_score": True}).params

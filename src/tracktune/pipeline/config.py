@@ -10,7 +10,7 @@ from tracktune.core.errors import InputError, quoted, suggest
 from tracktune.datasets.data import paths_among
 from tracktune.datasets.presets import FORMATS
 from tracktune.pipeline.documents import read_mapping
-from tracktune.pipeline.ultralytics_file import TYPE_KEY, as_config_document
+from tracktune.pipeline.ultralytics_file import TYPE_KEY, as_config_document, refuse_shipped_name
 from tracktune.trackers.params import Params, Values, plain_cause
 from tracktune.trackers.registry import TrackerRef, find_tracker
 
@@ -169,4 +169,5 @@ def load_config(config: ConfigLike, online: bool = False) -> Config:
     if isinstance(config, dict):
         return Config.of(config)
     path = Path(config)
+    refuse_shipped_name(path)
     return Config.of(read_mapping(path, example="tracker: iou"), place=config, folder=path.parent)

@@ -1,6 +1,7 @@
 """Reads one of Ultralytics' tracker files as a config."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from tracktune.core.errors import InputError, listing, quoted, suggest
@@ -28,6 +29,15 @@ TRACKTRACK_NEEDS = ("track_high_thresh", "track_low_thresh", "track_buffer", "wi
 def file_keys(kind: type[UltralyticsParams]) -> list[str]:
     """The parameters that are keys of the library's file, in their order."""
     return [name for name in kind.model_fields if name not in CALL_ARGUMENTS]
+
+
+def refuse_shipped_name(path: Path) -> None:
+    """Ultralytics takes a name such as bytetrack.yaml for a file of its own, which is not here."""
+    if path.stem in PARAMS and path == Path(f"{path.stem}.yaml") and not path.exists():
+        raise InputError(
+            f"{path}: no such file. Copy it from Ultralytics, or for its defaults write a file with the line "
+            f"`tracker: {NAME_PREFIX}{path.stem}`."
+        )
 
 
 def as_config_document(document: dict[str, Any], place: object) -> dict[str, Any]:
