@@ -94,7 +94,9 @@ def test_second_detections_go_from_init_through_the_search_to_export(data, cli):
     assert tracktune.evaluate(data, config=config).metrics["FN"] == 1
     assert tracktune.evaluate(Data(data, second_detections="second"), config=config).metrics["FN"] == 0
 
-    cli("init", data, "--tracker", config["tracker"], "--second-detections", "second", "-o", "specs/a.yaml")
+    init = ("init", data, "--tracker", config["tracker"])
+    assert "iou=0.95" in cli(*init).out
+    assert "iou=0.95" not in cli(*init, "--second-detections", "second", "-o", "specs/a.yaml").out
     spec = yaml.safe_load(Path("specs/a.yaml").read_text())
     assert spec["dataset"]["second_detections"] == "../second"
     spec["trackers"][0]["space"] = {**STILL, "penalty_q": [0.1, 1.0]}

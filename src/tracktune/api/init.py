@@ -27,12 +27,15 @@ from tracktune.spec.entries import SAMPLE_DEFAULT_SPACE_ABOVE
 from tracktune.spec.ranges import SpaceSpec, distinct_scores
 from tracktune.spec.space import Space
 from tracktune.trackers.base import Tracker
+from tracktune.trackers.params import Params
 from tracktune.trackers.registry import TrackerRef, find_tracker
 
 TARGET_SECONDS = 60.0
 FEWEST_TRIALS = 10
 MOST_TRIALS = 200
 TIMED_FRAMES = 200
+WARM_UP_SECONDS = 1.0
+"""A first trial that is quicker than this may consist mostly of work that later ones do not repeat."""
 
 
 @dataclass(frozen=True)
@@ -180,9 +183,17 @@ def _trial_seconds(tracker: Tracker, space: Space, sequences: list[Sequence]) ->
         detections=detections[detections.frame < end],
         second_detections=second[second.frame < end] if second else second,
     )
+    runner = Runner(sample, Cache())
+    seconds = _sweep_seconds(runner, tracker, space, params)
+    if seconds < WARM_UP_SECONDS:
+        seconds = _sweep_seconds(runner, tracker, space, params)
+    return seconds * sum(len(sequence.detections) for sequence in sequences) / len(sample.detections)
+
+
+def _sweep_seconds(runner: Runner, tracker: Tracker, space: Space, params: Params) -> float:
     with stopwatch() as seconds:
-        Runner(sample, Cache()).sweep(tracker, [params], space.keep_settings(params), Depth.CLEAR)
-    return seconds() * sum(len(sequence.detections) for sequence in sequences) / len(sample.detections)
+        runner.sweep(tracker, [params], space.keep_settings(params), Depth.CLEAR)
+    return seconds()
 
 
 def _sampler_lines(space: Space, trial_seconds: float | None) -> list[str]:

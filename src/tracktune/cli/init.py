@@ -19,7 +19,9 @@ def init(
     data: DataFolder,
     dataset: DataOptions,
     output: Annotated[Path, Option("--output", "-o", metavar="SPEC")] = Path("search.yaml"),
-    tracker: Annotated[str, Option(help="iou, viou, tpm, motion, package.module:Name or file.py:Name.")] = "iou",
+    tracker: Annotated[
+        str, Option(help="A built-in one, such as ultralytics-botsort; or package.module:Name or file.py:Name.")
+    ] = "iou",
     force: Annotated[bool, Option("--force", help="Replace the spec if it exists.")] = False,
     store: HiddenStore = None,
 ) -> None:

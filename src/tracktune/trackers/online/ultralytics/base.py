@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
+from tracktune.core.sequence import Sequence
 from tracktune.trackers.online.tracker import Input, StepTracker
 from tracktune.trackers.online.ultralytics.detections import Call, as_model_gives, f32
 from tracktune.trackers.online.ultralytics.life import Common
@@ -25,6 +26,17 @@ class UltralyticsTracker(StepTracker):
 
     def video_key(self, params: UltralyticsParams) -> Hashable:
         return params.conf, params.max_det, self.uses_second_detections
+
+    def remarks(self, sequences: list[Sequence]) -> list[str]:
+        remarks = super().remarks(sequences)
+        if self.without_frames and all(sequence.has_all_frames for sequence in sequences):
+            remarks.append("The first search also measures the camera's motion in every frame. The store keeps that.")
+        if self.uses_second_detections and sequences[0].second_detections is None:
+            remarks.append(
+                "model.track() also gives this tracker the boxes that NMS removed. If your model has NMS, store its "
+                "output again with iou=0.95, and give that with --second-detections."
+            )
+        return remarks
 
     def uses_image_size(self, params: Any) -> bool:
         return True
