@@ -17,6 +17,7 @@ from tracktune.results.store import Store
 
 PROGRAM = """
 import contextlib, logging, os, sys, tracktune
+import scipy.io  # which sets a variable of its own, whoever imports it
 from tracktune.mlflow_log import live
 
 def state():

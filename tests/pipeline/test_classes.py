@@ -55,7 +55,7 @@ def scene():
     return replace(scene, detections=scene.detections[scene.detections[:, CLASS] != 9])
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if not find_tracker(name).load().sees_all_classes])
 def test_every_point_of_a_sweep_is_the_sum_of_the_classes_alone(name, scene, filmed):
     frames = open_frames(next(path for path in filmed.rglob("street-1*") if path.suffix != ".txt"))
     scene = replace(scene, size=frames.size)

@@ -29,7 +29,7 @@ def unknown_size_remark(sequences: Iterable[Sequence]) -> str | None:
         return None
     return (
         f"The image size of {listing(names, limit=3)} is not known, so boxes are not clipped at the right and the "
-        "bottom, as they will be when deployed. Give it with --size, such as --size 1920x1080."
+        "bottom, as they will be when deployed. Give it, as in --size 1920x1080 or size=(1920, 1080)."
     )
 
 

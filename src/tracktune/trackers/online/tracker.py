@@ -50,7 +50,7 @@ class StepTracker(Tracker):
 
     def link(self, selection: Selection, params: Any) -> Tracks:
         sequence = selection.sequence
-        footage = Footage(size=self._size(sequence), rate=sequence.frame_rate, classes_apart=_classes_apart(sequence))
+        footage = self._footage(sequence, params)
 
         def prepare() -> Video:
             main = _input_of(selection.frame, selection.box, selection.score, selection.category)
@@ -67,9 +67,11 @@ class StepTracker(Tracker):
     def stream(self, params: Any, footage: Footage) -> Stream:
         return _StepStream(self, params, footage)
 
-    @staticmethod
-    def _size(sequence: Sequence) -> tuple[int, int] | None:
-        return sequence.image_size() if sequence.size or sequence.frames else None
+    def _footage(self, sequence: Sequence, params: Any) -> Footage:
+        size = sequence.size
+        if sequence.frames and self.uses_image_size(params):
+            size = sequence.image_size()
+        return Footage(size=size, rate=sequence.frame_rate, classes_apart=sequence.rules.keeps_classes_apart)
 
     def _tracks(self, shown: AnyArray, selection: Selection) -> Tracks:
         columns = _columns(shown, selection.index)
@@ -90,10 +92,6 @@ class StepTracker(Tracker):
             ids=columns.ids,
         )
         return tracks.in_classes(ints(shown["category"])) if columns.changes_class else tracks
-
-
-def _classes_apart(sequence: Sequence) -> bool:
-    return sequence.rules.keeps_classes_apart
 
 
 def _input_of(frame: IntArray, box: FloatArray, score: FloatArray, category: IntArray) -> Input:
