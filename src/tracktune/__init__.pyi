@@ -53,6 +53,7 @@ from .trackers.params import Params as Params
 from .trackers.params import Role as Role
 from .trackers.params import Stage as Stage
 from .trackers.params import param as param
+from .trackers.params import quantile_range as quantile_range
 from .trackers.params import quantiles as quantiles
 from .trackers.params import steps as steps
 from .trackers.plugins.interface import Frame as Frame

@@ -175,7 +175,7 @@ def test_a_gain_that_does_not_hold_out_is_said(cli):
 
 
 @pytest.mark.parametrize(
-    ("sampler", "workers"), [("tpe", 0), ("random", 0), pytest.param("tpe", 2, marks=pytest.mark.slow)]
+    ("sampler", "workers"), [("cmaes", 0), ("tpe", 0), ("random", 0), pytest.param("cmaes", 2, marks=pytest.mark.slow)]
 )
 def test_a_seed_means_the_same_on_any_number_of_workers_and_after_a_resume(streets, sampler, workers):
     def search(trials, seed=3, **options):

@@ -76,6 +76,7 @@ class TrialLoop:
         self._objectives = objectives
         self._on_chunk = on_chunk
         self._proposer = Proposer(study.space, study.sampler, objectives[0].sign)
+        self._round_size = study.sampler.batch
         self._sampled_keep = [name for name in study.space.kind.names(Stage.KEEP) if name in study.space.trial_axes]
         """The keep parameters with a continuous range, which each trial sets."""
         self._open: dict[Batch, list[Trial]] = {}
@@ -102,19 +103,20 @@ class TrialLoop:
     @property
     def trials_at_once(self) -> int:
         """All of a grid, or one round of a sampler."""
-        sampler = self._study.sampler
-        return self.trials if sampler.is_grid else sampler.batch
+        return self.trials if self._study.sampler.is_grid else self._round_size
 
     def next_batches(self, size: int) -> list[Batch]:
         """A grid gives `size` trials. A sampler gives one round, and no more until all of that is back."""
-        if not self._study.sampler.is_grid:
-            # Rounds of a fixed size, told in order: a seed then means the same on any number of workers.
-            if self._open:
-                return []
-            size = self._study.sampler.batch
+        is_grid = self._study.sampler.is_grid
+        # Rounds of the sampler's own size, told in order: a seed then means the same on any number of workers.
+        if self._open and not is_grid:
+            return []
         trials: list[Trial] = []
         while not trials and (trials_left := self.trials_left):
-            trials = self._propose(min(size, trials_left))
+            if not is_grid:
+                self._tell_sampler()  # of a round in which no trial was valid
+                self._round_size = self._proposer.start_round()
+            trials = self._propose(min(size if is_grid else self._round_size, trials_left))
         with_same_keep: dict[tuple[Value, ...], list[Trial]] = defaultdict(list)
         for trial in trials:
             with_same_keep[tuple(trial.proposal.values[name] for name in self._sampled_keep)].append(trial)

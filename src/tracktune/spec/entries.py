@@ -22,7 +22,7 @@ MAX_GRID_TRIALS = 250_000
 SAMPLE_DEFAULT_SPACE_ABOVE = 2_000
 """A tracker's default space with more trials than this is sampled, unless the spec names a sampler."""
 TABLE_COLUMNS = ("label", "detector", "point")
-SAMPLING_ADVICE = "sample it: sampler: {name: tpe, trials: 200}"
+SAMPLING_ADVICE = "sample it: sampler: {trials: 200}"
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Entry:
     def sampler(self, wanted: SamplerSpec | None, space: Space) -> SamplerSpec:
         """The spec's sampler, or else the one that suits the space."""
         if wanted is None and self.spec.space is None and space.trials > SAMPLE_DEFAULT_SPACE_ABOVE:
-            return SamplerSpec(name="tpe")
+            return SamplerSpec()
         sampler = wanted or SamplerSpec(name="grid")
         if sampler.is_grid:
             _check_grid(space, self.space.place)

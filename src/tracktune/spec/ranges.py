@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from tracktune.core.arrays import FloatArray
 from tracktune.core.errors import InputError
@@ -30,6 +30,20 @@ class RangeSpec(Section):
     count: int | None = Field(None, ge=2, le=MAX_VALUES)
     log: bool = False
     quantiles: int | None = Field(None, ge=1, le=MAX_VALUES)
+
+
+class QuantileRangeSpec(Section):
+    """A range between two quantiles of a detector's distinct scores. It is continuous unless it has a count."""
+
+    quantiles: tuple[Annotated[float, Field(ge=0, le=1)], ...]
+    count: int | None = Field(None, ge=2, le=MAX_VALUES)
+
+    @field_validator("quantiles")
+    @classmethod
+    def _two_that_rise(cls, quantiles: tuple[float, ...]) -> tuple[float, ...]:
+        if len(quantiles) != 2 or quantiles[0] > quantiles[1]:
+            raise ValueError("it must be a count, or the lower and the upper end of a range, such as [0, 0.9]")
+        return quantiles
 
 
 def distinct_scores(sequences: list[Sequence]) -> FloatArray:
@@ -56,7 +70,7 @@ class SpaceSpec:
         if space.points_per_trial > MAX_KEEP_SETTINGS:
             raise InputError(
                 f"{self.place} has {space.points_per_trial:,} settings of {' and '.join(space.keep_axes)}; the limit "
-                f"is {MAX_KEEP_SETTINGS:,}. Use fewer, or sample {{low, high}}: sampler: {{name: tpe, trials: 200}}."
+                f"is {MAX_KEEP_SETTINGS:,}. Use fewer, or sample {{low, high}}: sampler: {{trials: 200}}."
             )
         return space
 
@@ -73,7 +87,9 @@ class SpaceSpec:
     def _range(self, name: str, written: Any, scores: FloatArray) -> Range:
         if name not in self.tracker.Params.model_fields:
             self.tracker.Params.checked({name: None}, f"{self.place}.", self.tracker_name)  # refuses, with a suggestion
-        if isinstance(written, dict):
+        if isinstance(written, dict) and isinstance(written.get("quantiles"), list | tuple):
+            written = self._between_quantiles(name, QuantileRangeSpec.checked(written, f"{self.place}.{name}"), scores)
+        elif isinstance(written, dict):
             written = self._described(name, RangeSpec.checked(written, f"{self.place}.{name}"), scores)
         if isinstance(written, Interval):
             return written
@@ -87,6 +103,20 @@ class SpaceSpec:
         params = self.tracker.Params.alone(name).checked({name: located}, f"{self.place}.", self.tracker_name)
         checked_value: Value = getattr(params, name)
         return checked_value
+
+    def _between_quantiles(self, name: str, spec: QuantileRangeSpec, scores: FloatArray) -> list[float] | Interval:
+        annotation = self.tracker.Params.model_fields[name].annotation
+        if float not in (annotation, *get_args(annotation)):
+            raise InputError(f"{self.place}.{name} is no score threshold, so it has no quantiles. Give low and high.")
+        if not len(scores):  # the data is not loaded yet, or has no detections
+            return [self.tracker.Params.model_fields[name].default]
+        shares = np.linspace(spec.quantiles[0], spec.quantiles[1], spec.count or 2)
+        values: list[float] = np.quantile(scores, shares, method="lower").tolist()
+        if spec.count or values[0] == values[-1]:
+            return values
+        for end in values:
+            self._checked_value(name, end)
+        return Interval(low=values[0], high=values[-1], log=False, integer=False)
 
     def _described(self, name: str, spec: RangeSpec, scores: FloatArray) -> list[float] | Interval:
         place = f"{self.place}.{name}"
@@ -133,6 +163,6 @@ def _steps(low: float, high: float, step: float, place: str) -> list[float]:
     if size > MAX_VALUES:
         raise InputError(
             f"{place} has {size:,} values; the limit is {MAX_VALUES:,}. "
-            "Use a larger step, or leave the step out and sample: sampler: {name: tpe, trials: 200}."
+            "Use a larger step, or leave the step out and sample: sampler: {trials: 200}."
         )
     return [float(first + index * stride) for index in range(size)]

@@ -116,7 +116,7 @@ class Published(Section):
 class SamplerSpec(Section):
     """How trials are proposed, and how many."""
 
-    name: Literal["grid", "tpe", "random"] = "tpe"
+    name: Literal["grid", "cmaes", "tpe", "random"] = "tpe"
     trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
     seconds: float | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -130,7 +130,7 @@ class SamplerSpec(Section):
     @model_validator(mode="after")
     def _grid_has_no_budget(self) -> Self:
         if self.is_grid and (self.trials or self.seconds):
-            raise ValueError("a grid runs every point and takes no budget. Use the tpe or random sampler")
+            raise ValueError("a grid runs every point and takes no budget. Use the cmaes, tpe or random sampler")
         return self
 
     @property

@@ -98,7 +98,8 @@ def param(
         default: The value unless a config or a spec gives one. A search's baseline is made of the defaults.
         doc: What the parameter does, and what raising it does. `tracktune init` writes it into the spec.
         search: The range to search unless a spec gives a space, written as in a spec: a list of values,
-            `steps(...)`, `quantiles(...)`, or a mapping such as `{"low": 0.1, "high": 0.9}`. None: not searched.
+            `steps(...)`, `quantiles(...)`, `quantile_range(...)`, or a mapping such as `{"low": 0.1, "high": 0.9}`.
+            None: not searched.
         stage: The step of tracking that the parameter acts in.
         variant: Whether it says which tracker this is, rather than how that is tuned. The baseline then takes the
             value that a spec pins, and not the default.
@@ -157,6 +158,27 @@ def quantiles(count: int) -> dict[str, int]:
         {'quantiles': 4}
     """
     return {"quantiles": count}
+
+
+def quantile_range(low: float, high: float) -> dict[str, list[float]]:
+    """A continuous range of score thresholds that is fitted to each detector, for the `search` of `param`.
+
+    It runs from one of the detector's distinct scores to another. If they are the same, the parameter is pinned there.
+
+    Args:
+        low: The quantile at which it starts. 0 is the lowest score.
+        high: The quantile at which it ends. 1 is the highest score.
+
+    Returns:
+        The range as a spec writes it.
+
+    Example:
+        From the lowest score to the one that a tenth of the distinct scores exceed:
+
+        >>> quantile_range(0, 0.9)
+        {'quantiles': [0, 0.9]}
+    """
+    return {"quantiles": [low, high]}
 
 
 class Params(BaseModel):
