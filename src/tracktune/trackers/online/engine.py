@@ -13,6 +13,7 @@ Step = Callable[[TrackList, Matching, Frame, Any], None]
 """Tracks one frame. The last argument has the tracker's settings, as a NamedTuple. It allocates nothing."""
 Loop = Callable[[TrackList, Matching, Video, int, Any], int]
 FEWEST_SLOTS = 128
+FEWEST_PAIRS = 4096
 
 step: Step
 """Each copy of `_track_frames` has its own."""
@@ -24,8 +25,11 @@ def _track_frames(tracks: TrackList, matching: Matching, video: Video, first: in
     for index in range(first, len(video.starts) - 1):
         offset = wide(video.starts[index])
         detections = video.detections[offset : video.starts[index + 1]]
-        most_tracks = tracks.active[0] + tracks.lost[0] + len(detections)
+        alive = tracks.active[0] + tracks.lost[0]
+        most_tracks = alive + len(detections)
         if most_tracks > len(tracks.slots) or counts.shown + most_tracks > len(tracks.shown):
+            return index
+        if alive * len(detections) > len(matching.slot):
             return index
         counts.frames += 1
         frame = Frame(
@@ -58,7 +62,7 @@ class Engine:
         self._loop = loop
         self._settings = settings
         self._tracks = new_track_list(FEWEST_SLOTS, marks, shown=FEWEST_SLOTS)
-        self._matching = new_matching(FEWEST_SLOTS)
+        self._matching = new_matching(FEWEST_SLOTS, FEWEST_PAIRS)
         self._shown_count = self._tracks.counts["shown"]
 
     def track(self, video: Video) -> AnyArray:
@@ -73,11 +77,16 @@ class Engine:
 
     def _make_room(self, video: Video, frame: int) -> None:
         tracks = self._tracks
-        most_tracks = int(tracks.active[0] + tracks.lost[0] + video.starts[frame + 1] - video.starts[frame])
+        alive = int(tracks.active[0] + tracks.lost[0])
+        detections = int(video.starts[frame + 1] - video.starts[frame])
+        most_tracks = alive + detections
         slots = len(tracks.slots)
         if most_tracks > slots:
             slots = 2 * most_tracks
-            self._matching = new_matching(slots)
+        pairs = len(self._matching.slot)
+        if alive * detections > pairs:
+            pairs = 2 * alive * detections
+        self._matching = new_matching(slots, pairs)
         shown = len(tracks.shown)
         if self._shown_count[0] + most_tracks > shown:
             shown = max(2 * shown, len(video.detections)) + slots

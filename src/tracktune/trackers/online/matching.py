@@ -54,9 +54,11 @@ class Matching(NamedTuple):
     solver: Solver
 
 
-def new_matching(slots: int) -> Matching:
-    """With room for any frame whose tracks and detections together are at most `slots`."""
-    pairs = slots**2 // 4  # only the part that is used takes up memory
+def new_matching(slots: int, pairs: int) -> Matching:
+    """With room for any frame whose tracks plus detections are at most `slots`, and whose product is at most `pairs`.
+
+    Only the pairs that are listed take up memory.
+    """
     return Matching(
         tier=np.empty(slots, np.int32),
         taken_by=np.empty(slots, np.int32),
