@@ -10,7 +10,7 @@ import trackers
 import tracktune
 from tests.support import scenes
 from tests.support.checks import tracked
-from tests.support.scenes import BOX, FRAME, SCORE
+from tests.support.scenes import BOX, CLASS, FRAME, SCORE
 from tracktune.trackers.online.engine import FEWEST_SLOTS
 from tracktune.trackers.registry import find_tracker
 
@@ -116,3 +116,12 @@ def test_a_crowd_that_outgrows_the_first_memory_has_the_librarys_ids(name):
     rows = scenes.crowd(1, length=12, objects=500, size=(1500, 900)).detections[:, : SCORE + 1]
     assert np.bincount(rows[:, FRAME].astype(int)).max() > FEWEST_SLOTS
     np.testing.assert_array_equal(tracked(rows, name)[:, :6], librarys_output(name, rows))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_interpolation_fills_a_tracks_gaps_and_not_its_frames_in_another_class(name):
+    class_in_frame = {1: 0, 2: 0, 3: 0, 4: 1, 5: 0, 8: 1}
+    rows = np.array([(frame, -1, 5, 5, 20, 40, 0.9, category) for frame, category in class_in_frame.items()])
+    output = tracked(rows, name, minimum_consecutive_frames=1, interpolate=5)
+    assert output[:, FRAME].tolist() == [2, 3, 4, 5, 6, 7, 8]
+    assert output[:, CLASS].tolist() == [0, 0, 1, 0, 0, 1, 1]

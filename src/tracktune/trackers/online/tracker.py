@@ -17,7 +17,10 @@ from tracktune.trackers.online.engine import Engine
 from tracktune.trackers.online.filter import four, put
 from tracktune.trackers.online.optical_flow import OpticalFlow, camera_warps
 from tracktune.trackers.online.video import Video, as_given
+from tracktune.trackers.stages.refine import interpolated
 from tracktune.trackers.stream import Detected, Footage, FrameTracks, Stream
+
+HIGHEST_USUAL_SCORE = 1.0
 
 
 class Input(NamedTuple):
@@ -48,6 +51,19 @@ class StepTracker(Tracker):
         """Equal for trackers and settings whose `video` is the same."""
         return None
 
+    def longest_gap(self, params: Any) -> int | None:
+        """In frames, of those that are filled afterwards; None or 0 fills none."""
+        return None
+
+    def remarks(self, sequences: list[Sequence]) -> list[str]:
+        remarks = super().remarks(sequences)
+        if any(sequence.detections.score.max(initial=0) > HIGHEST_USUAL_SCORE for sequence in sequences):
+            remarks.append(
+                "This tracker's defaults and ranges are for scores from 0 to 1, but these go higher. Scale them, or "
+                "give its score thresholds a range such as {quantiles: [0, 0.9]}."
+            )
+        return remarks
+
     def link(self, selection: Selection, params: Any) -> Tracks:
         sequence = selection.sequence
         footage = self._footage(sequence, params)
@@ -62,7 +78,7 @@ class StepTracker(Tracker):
         video = selection.sequence_cache.memo(("video", len(selection), self.video_key(params)), prepare)
         if self.needs_frames(params):
             video = video._replace(warps=camera_warps(selection.sequence_cache))
-        return self._tracks(self.engine(params, footage).track(video), selection)
+        return self._tracks(self.engine(params, footage).track(video), selection, self.longest_gap(params))
 
     def stream(self, params: Any, footage: Footage) -> Stream:
         return _StepStream(self, params, footage)
@@ -73,7 +89,7 @@ class StepTracker(Tracker):
             size = sequence.image_size()
         return Footage(size=size, rate=sequence.frame_rate, classes_apart=sequence.rules.keeps_classes_apart)
 
-    def _tracks(self, shown: AnyArray, selection: Selection) -> Tracks:
+    def _tracks(self, shown: AnyArray, selection: Selection, longest_gap: int | None) -> Tracks:
         columns = _columns(shown, selection.index)
         detections = selection.sequence.detections
         if self.shows_detections:
@@ -91,6 +107,8 @@ class StepTracker(Tracker):
             made_from=columns.detection[: len(made)],
             ids=columns.ids,
         )
+        if longest_gap:  # before the split, in which a track's time in another class would look like a gap
+            return interpolated(tracks, detections, longest_gap).split_by_class(detections)
         return tracks.in_classes(ints(shown["category"])) if columns.changes_class else tracks
 
 

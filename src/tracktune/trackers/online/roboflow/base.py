@@ -5,15 +5,13 @@ boxes. A track's `streak` is the count that `minimum_consecutive_frames` is comp
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tracktune.core.arrays import NONE, IntArray, wide
 from tracktune.core.compiled import inner, viewing
 from tracktune.core.overlaps import iou
-from tracktune.core.tracks import Tracks
-from tracktune.trackers.base import Selection
 from tracktune.trackers.online.filter import four
 from tracktune.trackers.online.matching import Matching, all_pairs, match_best, overlapping_pairs
 from tracktune.trackers.online.roboflow.params import USUAL_RATE, RoboflowParams
@@ -21,7 +19,6 @@ from tracktune.trackers.online.track_list import TrackList, append, clear, delet
 from tracktune.trackers.online.tracker import StepTracker
 from tracktune.trackers.online.video import Frame
 from tracktune.trackers.params import MAX_INTEGER
-from tracktune.trackers.stages.refine import interpolated
 from tracktune.trackers.stream import Footage
 
 
@@ -49,8 +46,8 @@ class RoboflowTracker(StepTracker):
 
     shows_detections = True
 
-    def link(self, selection: Selection, params: Any) -> Tracks:
-        return interpolated(super().link(selection, params), selection.sequence.detections, params.interpolate)
+    def longest_gap(self, params: RoboflowParams) -> int | None:
+        return params.interpolate
 
 
 @inner
