@@ -153,3 +153,17 @@ def test_a_box_that_is_clipped_to_nothing_is_a_false_positive_in_files_too(data)
     assert direct["FP"] == 1
     tracktune.track(config, sized, "results")
     assert_same_figures(tracktune.evaluate(sized, "results").metrics, direct)
+
+
+def test_a_box_in_memory_has_the_limit_of_one_in_a_file():
+    detections = {"frame": [1, 1], "left": [0, 1e39], "top": [0, 0], "width": [9, 9], "height": [9, 9], "score": [1, 1]}
+    with pytest.raises(InputError, match="left is past 10,000,000 pixels in row 1"):
+        tracktune.track_detections({"tracker": "ultralytics-bytetrack"}, detections)
+
+
+@pytest.mark.parametrize(("scale", "is_remarked"), [(1, False), (100, True)])
+def test_init_says_if_the_scores_are_not_on_the_trackers_scale(scale, is_remarked):
+    scene = scenes.crowd(1)
+    scene.detections[:, scenes.SCORE] = scale * scene.detections[:, scenes.SCORE].clip(0, 1)
+    starter = tracktune.init_spec(scenes.write_mot("scaled", "street", scene), "scaled.yaml", tracker="sort")
+    assert any("scores from 0 to 1" in finding for finding in starter.findings) == is_remarked

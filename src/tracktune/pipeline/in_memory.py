@@ -14,10 +14,11 @@ from tracktune.core.rows import Rows
 from tracktune.core.rules import Rules
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.format import DEFAULT_DETECTOR
-from tracktune.datasets.readers.columns import BOX_COLUMNS, MAX_FRAME
-from tracktune.pipeline.config import Config, ConfigLike, load_config
+from tracktune.datasets.readers.columns import BOX_COLUMNS, MAX_COORDINATE, MAX_FRAME
+from tracktune.pipeline.config import ConfigLike, load_config
 from tracktune.pipeline.footage import checked_rate, checked_size
 from tracktune.pipeline.runner import Runner
+from tracktune.pipeline.tracker_inputs import lack_of_frames
 from tracktune.pipeline.tracking import check_runnable
 
 SIDES = BOX_COLUMNS[2:]
@@ -61,13 +62,15 @@ def track_detections(
     Returns:
         The columns `frame`, `id`, `left`, `top`, `width`, `height`, `score` and `class`, each an array with a value for
         every output box, in frame order. Frames are numbered as in `detections`, and ids from 1. The class is -1 if
-        none was given. Each box keeps its detection's class, and built-in trackers link within a class. But if the
-        config was tuned on merged classes or on VisDrone, they link across, and a track takes its most frequent class,
-        unless the config has `online: true`.
+        none was given. Each box keeps its detection's class, and `iou`, `viou`, `motion` and `tpm` link within a class.
+        But if the config was tuned on merged classes or on VisDrone, they link across, and a track takes its most
+        frequent class, unless the config has `online: true`. The trackers of Ultralytics and Roboflow always link
+        across classes, and never vote.
 
     Raises:
-        InputError: The config is wrong, a column is missing, a value is not finite, a frame number is not a whole
-            number from 0 to 5,000,000, `size` or `rate` is not positive, or the tracker needs `size` or `frames`.
+        InputError: The config is wrong, a column is missing, a value is not finite, a box is past 10,000,000 pixels,
+            a frame number is not a whole number from 0 to 5,000,000, `size` or `rate` is not positive, or the tracker
+            needs `size` or `frames`.
 
     Example:
         >>> detections = {
@@ -79,8 +82,10 @@ def track_detections(
         [1, 1]
     """
     config = load_config(config)
-    if not frames and config.tracker.load().needs_frames(config.params):
-        raise InputError(_no_frames_message(config))
+    tracker = config.tracker.load()
+    if not frames and tracker.needs_frames(config.params):
+        message = "This setting reads pixels, but has no frames. Give `frames`, a folder of images or a video."
+        raise lack_of_frames(tracker, message)
     class_labels = _class_labels(detections, second_detections)
     rows = _rows_of(detections, "detections", class_labels)
     first = int(rows.frame.min(initial=1))  # 0 or 1
@@ -101,17 +106,11 @@ def track_detections(
         second_detections=_second_rows(second_detections, class_labels, first=first, last=last),
     )
     check_runnable(config, [sequence], Cache())
-    (tracks,) = Runner(sequence, Cache()).track(config.tracker.load(), config.params)
+    (tracks,) = Runner(sequence, Cache()).track(tracker, config.params)
     output = tracks.rows(sequence.detections).shifted(first)
     sides = dict(zip(SIDES, output.box.T, strict=True))
     category = output.category if class_labels is None else class_labels[output.category]
     return {"frame": output.frame, "id": output.identity, **sides, "score": output.score, "class": category}
-
-
-def _no_frames_message(config: Config) -> str:
-    message = "This setting reads pixels, but has no frames. Give `frames`, a folder of images or a video."
-    setting = ", ".join(f"{name}: {value}" for name, value in config.tracker.load().without_frames.items())
-    return f"{message} Or set `{setting}`." if setting else message
 
 
 def _class_labels(detections: Columns, second_detections: Columns | None) -> AnyArray | None:
@@ -148,6 +147,10 @@ def _rows_of(detections: Columns, noun: str, class_labels: AnyArray | None) -> R
         is_finite = np.isfinite(column)
         if not is_finite.all():
             raise InputError(f"The {noun}' {name} is NaN or infinite in row {is_finite.argmin()}.")
+    for side in SIDES:
+        is_too_far = np.abs(columns[side]) > MAX_COORDINATE
+        if is_too_far.any():
+            raise InputError(f"The {noun}' {side} is past {MAX_COORDINATE:,.0f} pixels in row {is_too_far.argmax()}.")
     frame = columns["frame"]
     if (frame != np.floor(frame)).any() or frame.min(initial=0) < 0 or frame.max(initial=0) > MAX_FRAME:
         raise InputError(f"The {noun}' frames must be whole numbers from 0 to {MAX_FRAME:,}.")

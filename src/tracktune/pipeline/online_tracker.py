@@ -12,6 +12,7 @@ from tracktune.pipeline.config import ConfigLike, load_config
 from tracktune.pipeline.footage import checked_rate, checked_size
 from tracktune.pipeline.frame_classes import FrameClasses
 from tracktune.pipeline.frame_input import Given, checked_detections, checked_image, size_of_image
+from tracktune.pipeline.tracker_inputs import lack_of_frames
 from tracktune.trackers.stages.select import needs_image_size
 from tracktune.trackers.stream import Footage, FrameTracks, Stream
 
@@ -103,10 +104,8 @@ class OnlineTracker:
 
     def _pixels(self, image: Any) -> Image:
         if image is None:
-            way_out = "Give `image` with every frame."
-            for name, value in self._tracker.without_frames.items():
-                way_out += f" Or set `{name}: {value}`, which needs no images."
-            raise InputError(f"This setting of {self.config.tracker.name} reads the pixels. {way_out}")
+            message = f"This setting of {self.config.tracker.name} reads the pixels. Give `image` with every frame."
+            raise lack_of_frames(self._tracker, message)
         return checked_image(image, self._size)
 
     def _start(self, image: Any) -> Stream:

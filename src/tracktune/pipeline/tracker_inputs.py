@@ -16,10 +16,13 @@ def require_frames(tracker: Tracker, sequences: Iterable[Sequence]) -> None:
         for sequence in sequences:
             sequence.pixels()
     except InputError as error:
-        if not tracker.without_frames:
-            raise
-        setting = ", ".join(f"{name}: {value}" for name, value in tracker.without_frames.items())
-        raise InputError(f"{error} Or set `{setting}`, which needs no frames.") from None
+        raise lack_of_frames(tracker, str(error)) from None
+
+
+def lack_of_frames(tracker: Tracker, message: str) -> InputError:
+    """The error with this message, and with the setting that needs no frames if the tracker has one."""
+    setting = ", ".join(f"{name}: {value}" for name, value in tracker.without_frames.items())
+    return InputError(f"{message} Or set `{setting}`, which needs no frames." if setting else message)
 
 
 def unknown_size_remark(sequences: Iterable[Sequence]) -> str | None:
