@@ -23,7 +23,6 @@ DETECTION = np.dtype(
 )
 Detection = Any
 """A record of the type DETECTION."""
-NO_WARPS = np.empty((0, 2, 3))
 
 
 class Video(NamedTuple):
