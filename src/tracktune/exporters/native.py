@@ -34,6 +34,7 @@ def config_document(result: SearchResult, winner: Winner, motmetrics: dict[str, 
         "rules": record.rules,
         "classes": _tuned_classes(record, winner),
         **_class_options(record.dataset),
+        **_detector_numbers(study),
         "sequences": [title for _, title in study.sequences],
         **record.dataset.model_dump(include={"frame_range"}, exclude_none=True),
         **({"had_second_detections": True} if record.dataset.second_detections else {}),
@@ -62,6 +63,12 @@ def _class_options(dataset: DatasetSpec) -> dict[str, Any]:
         "merge_classes": dataset.merge_classes,
     }
     return {name: value for name, value in options.items() if value}
+
+
+def _detector_numbers(study: StudyRecord) -> dict[str, Any]:
+    """A live frame has only numbers, whereas the search may have chosen by the names in its files."""
+    numbers = [category for category in study.detector_classes if isinstance(category, int)]
+    return {"detector_classes": numbers} if numbers else {}
 
 
 def _blocks_of_time(winner: Winner) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Config:
         class_names: That search's names for the detector's class numbers, as `Data` takes them.
         class_map: Its entries `FROM=TO`.
         merge_classes: Whether it scored its classes as one.
+        detector_classes: The numbers that its detection files gave those classes, if they had any.
         detector: The detector that it was tuned for, if it says.
         rules: The name of the format whose rules scored the search, if it says.
         had_second_detections: Whether the search's data had a second set of detections.
@@ -48,6 +49,7 @@ class Config:
     class_names: str | dict[int, str] | None = None
     class_map: tuple[str, ...] = ()
     merge_classes: bool = False
+    detector_classes: tuple[int, ...] = ()
     detector: str | None = None
     rules: str | None = None
     had_second_detections: bool = False
@@ -140,6 +142,7 @@ class TunedFor(BaseModel):
     class_names: str | dict[int, str] | None = None
     class_map: tuple[str, ...] = ()
     merge_classes: bool = False
+    detector_classes: tuple[int, ...] = ()
     detector: str | None = None
     rules: str | None = None
     had_second_detections: bool = False

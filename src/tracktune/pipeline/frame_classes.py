@@ -18,7 +18,8 @@ LEFT_OUT = np.iinfo(np.int32).min
 class FrameClasses:
     """Leaves out the detections of classes that were not chosen, and gives one number to those mapped to one class.
 
-    A frame has only numbers. So if the config chooses by name, and has no names for the numbers, none is left out.
+    A frame has only numbers. So if the config chooses by name, and has no names for the numbers, those that its search
+    used are tracked. If it does not have them either, none is left out.
     """
 
     def __init__(self, config: Config) -> None:
@@ -27,7 +28,11 @@ class FrameClasses:
         self._tracked_as = _tracked_classes(config.classes, names, class_map)
         mapped_to = {name_key(new) for old, new in class_map if class_number(old) is not None}
         are_numbers = all(class_number(word) is not None or name_key(word) in mapped_to for word in config.classes)
-        self._leaves_out_others = bool(config.classes) and (bool(names) or are_numbers)
+        knows_the_numbers = bool(names) or are_numbers
+        if not knows_the_numbers and config.detector_classes:
+            self._tracked_as = {number: number for number in (NONE, *config.detector_classes)} | self._tracked_as
+            knows_the_numbers = True
+        self._leaves_out_others = bool(config.classes) and knows_the_numbers
         # A model that was trained on one class calls it 0, whatever the truth calls it.
         self._may_be_the_one_class = len(config.classes) == 1 and not names and not class_map
 
