@@ -9,7 +9,7 @@ import logging
 import sys
 import tempfile
 
-from benchmarks import commands, large, online, points, quality, readers, scaling, trackers
+from benchmarks import accuracy, commands, large, online, points, quality, readers, samplers, scaling, trackers
 from benchmarks.measuring import DATA, take_misses, warm_up
 
 
@@ -24,7 +24,7 @@ def find_benchmarks(*modules):
     return benchmarks
 
 
-BENCHMARKS = find_benchmarks(points, trackers, online, commands, scaling, readers, large, quality)
+BENCHMARKS = find_benchmarks(points, trackers, online, commands, scaling, readers, large, quality, samplers, accuracy)
 
 
 def choose(words):

@@ -155,7 +155,7 @@ def say_against(what, value, *, least=None, most=None, unit="x"):
     else:
         is_met = value <= most
         target = f"at most {most:g}"
-    decimals = 0 if value > 50 or value == 0 else 2
+    decimals = 0 if value > 100 or value == 0 else 2
     measured = f"{what}: {value:,.{decimals}f}{unit}"
     if is_met:
         say(f"{measured} (target: {target})")

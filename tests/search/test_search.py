@@ -125,7 +125,7 @@ def test_a_search_runs_in_any_thread(streets):
         assert pool.submit(run_search, scenes.write_spec(streets)).result().points == 81
 
 
-@pytest.mark.parametrize("keys", [{}, {"sampler": {"name": "tpe", "trials": 14}, "folds": "leave-one-out"}])
+@pytest.mark.parametrize("keys", [{}, {"sampler": {"name": "cmaes", "trials": 14}, "folds": "leave-one-out"}])
 def test_held_out_equals_separate_searches_without_each_sequence(streets, keys):
     space = SMALL_GRID | {"sigma_iou": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6], "t_min": [1, 2, 3, 4, 6]}
     (winner,) = run_search(scenes.write_spec(streets, space, objectives=["HOTA"], **keys)).best
@@ -227,7 +227,7 @@ def test_the_study_opens_in_optuna_dashboard(streets):
     from optuna_dashboard import wsgi
     from optuna_dashboard._storage_url import get_storage
 
-    result = run_search(scenes.write_spec(streets, CONTINUOUS, sampler={"name": "tpe", "trials": 12}))
+    result = run_search(scenes.write_spec(streets, CONTINUOUS, sampler={"trials": 12}))
     storage = get_storage(result.as_json()["study"])
     assert optuna.load_study(study_name="iou on default", storage=storage).best_value == result.best[0].value
     request = {"REQUEST_METHOD": "GET", "PATH_INFO": "/api/studies/0"}

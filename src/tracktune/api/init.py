@@ -25,6 +25,7 @@ from tracktune.pipeline.runner import Runner
 from tracktune.pipeline.tracker_inputs import require_frames, unknown_size_remark, unread_second_set_remark
 from tracktune.spec.entries import SAMPLE_DEFAULT_SPACE_ABOVE
 from tracktune.spec.ranges import SpaceSpec, distinct_scores
+from tracktune.spec.schema import SamplerSpec
 from tracktune.spec.space import Space
 from tracktune.trackers.base import Tracker
 from tracktune.trackers.params import Params
@@ -200,7 +201,8 @@ def _sampler_lines(space: Space, trial_seconds: float | None) -> list[str]:
     affordable = max(TARGET_SECONDS / trial_seconds if trial_seconds else MOST_TRIALS, FEWEST_TRIALS)
     if space.trials <= min(affordable, SAMPLE_DEFAULT_SPACE_ABOVE):
         return [f"sampler: grid  # {space.trials * space.points_per_trial:,.0f} points for each detector"]
+    trials = int(min(affordable, MOST_TRIALS))
     return [
-        f"sampler: {{name: tpe, trials: {int(min(affordable, MOST_TRIALS))}, seed: 0}}  # more trials find more",
+        f"sampler: {{name: {SamplerSpec().name}, trials: {trials}, seed: 0}}  # more trials find more",
         "# folds: leave-one-out  # a true held-out score, at the price of one more search for each fold",
     ]

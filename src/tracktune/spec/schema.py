@@ -116,7 +116,7 @@ class Published(Section):
 class SamplerSpec(Section):
     """How trials are proposed, and how many."""
 
-    name: Literal["grid", "cmaes", "tpe", "random"] = "tpe"
+    name: Literal["grid", "cmaes", "tpe", "random"] = "cmaes"
     trials: int | None = Field(default=None, ge=1, le=MAX_TRIALS)
     seconds: float | None = Field(default=None, gt=0)
     seed: int = Field(default=0, ge=0, lt=2**32)

@@ -22,16 +22,17 @@ from tracktune.search.sampler.cube import Cube, Draw
 
 FIRST_STEP = 0.2
 """The standard deviation of the first generation, as a share of each range."""
-RESTART_STEPS = (0.4, 0.2, 0.1)
-"""Taken in turn: a long step may find another optimum, and a short one a better point near this one."""
-CONVERGED_SPREAD = 0.005
+FAR_STEP = 0.3
+NEAR_STEP = 0.1
+"""Restarts take turns: at a random trial to find another optimum, and at the best to find a better point near it."""
+CONVERGED_SPREAD = 0.01
 """A generation that lies within this share of every range tells only the accidents of the data apart."""
 LARGEST_GENERATION = 64
 """Up to this size, each restart doubles the generation, which then sees past smaller bumps."""
 
 
 class CmaSampler(BaseSampler):
-    """Starts at a given trial, and again at the best one whenever it has converged.
+    """Starts at a given trial, and starts again whenever it has converged.
 
     A round is the distribution's mean and then a generation. The mean averages away the luck of single draws, so it
     is often the better setting. Every trial of a round must be told before the next round starts.
@@ -50,13 +51,13 @@ class CmaSampler(BaseSampler):
         self._generation: list[tuple[FloatArray, Draw]] = []
         self._round: deque[Draw] = deque()
         usual_size = 4 + int(3 * math.log(len(self._cube.position(start))))  # the tutorial's equation 48
-        self._start_run(FIRST_STEP, max(usual_size, batch - 1))
+        self._start_run(start, FIRST_STEP, max(usual_size, batch - 1))
 
     def start_round(self) -> int:
         """Learn from the last round, and draw the next. Returns how many trials it has."""
         if self._generation:
             self._learn()
-        mean = self._cube.draw(self._cma.mean) if self._cma.generation else self._best
+        mean = self._cube.draw(self._cma.mean) if self._cma.generation else self._start
         positions = [self._cma.ask() for _ in range(self._cma.population_size)]
         self._generation = [(position, self._cube.draw(position)) for position in positions]
         self._round = deque([mean, *(draw for _, draw in self._generation)])
@@ -88,9 +89,10 @@ class CmaSampler(BaseSampler):
             self._best = trial.params
             self._best_loss = loss
 
-    def _start_run(self, step: float, generation_size: int) -> None:
+    def _start_run(self, start: Draw, step: float, generation_size: int) -> None:
+        self._start = start
         self._cma = CMA(
-            mean=self._cube.position(self._best),
+            mean=self._cube.position(start),
             sigma=step,
             cov=np.diag((self._cube.steps(step) / step) ** 2),
             population_size=generation_size,
@@ -107,13 +109,20 @@ class CmaSampler(BaseSampler):
         if min(losses) < self._best_loss_of_run:
             self._best_loss_of_run = min(losses)
             self._generations_without_gain = 0
-        if not self._has_converged(positions, losses):
+        if self._has_converged(positions, losses):
+            self._restart()
+        else:
             self._cma.tell(list(zip(positions, losses, strict=True)))
-            return
+
+    def _restart(self) -> None:
         size = self._cma.population_size
-        step = RESTART_STEPS[self._restarts % len(RESTART_STEPS)]
+        if 2 * size <= LARGEST_GENERATION:
+            size *= 2
         self._restarts += 1
-        self._start_run(step, 2 * size if 2 * size <= LARGEST_GENERATION else size)
+        if self._restarts % 2:
+            self._start_run(self._cube.draw(self._random.random(self._cma.dim)), FAR_STEP, size)
+        else:
+            self._start_run(self._best, NEAR_STEP, size)
 
     def _has_converged(self, positions: list[FloatArray], losses: list[float]) -> bool:
         is_on_plateau = min(losses) == max(losses)
