@@ -12,6 +12,7 @@ from benchmarks import peers
 from benchmarks.measuring import FRCNN, MOT17, cpu_seconds, say, say_against, search
 from tests.support import scenes
 from tracktune.datasets.dataset import Dataset
+from tracktune.spec.schema import SamplerSpec
 from tracktune.trackers.registry import find_tracker
 
 BYTETRACKS = ("ultralytics-bytetrack", "bytetrack")
@@ -66,10 +67,10 @@ def trials():
 
 
 def defaults():
-    """The same for the ByteTracks with the default sampler, TPE: in one process, and on two Ray workers."""
+    """The same for the ByteTracks with the default sampler: in one process, and on two Ray workers."""
     peer = _fastest_peer(MOT17, Dataset(FRCNN).load())
     for tracker, workers in itertools.product(BYTETRACKS, (0, 2)):
-        seconds = _further_trial(MOT17, tracker, "tpe", "--detector", "FRCNN", "--workers", workers)
+        seconds = _further_trial(MOT17, tracker, SamplerSpec().name, "--detector", "FRCNN", "--workers", workers)
         say_against(f"{tracker}, {workers} workers, {1000 * seconds:.1f} ms", peer / seconds, least=10)
 
 

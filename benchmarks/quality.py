@@ -68,7 +68,7 @@ def depth_filter():
 
 
 def motion():
-    """HOTA of `motion` on MOT17: its default space, TPE with 200 trials, nested leave-one-sequence-out."""
+    """HOTA of `motion` on MOT17: 200 trials of its default space, nested leave-one-sequence-out."""
     for winner in _search(MOT17, None, "motion", objectives=["HOTA"], folds="leave-one-out").best:
         say(_describe_winner(winner))
 

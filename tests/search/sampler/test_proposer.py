@@ -36,6 +36,7 @@ def mixed_objective(setting):
         {"a": (False, True)},
         {"a": ("x", "y", "z")},
         {"a": tuple(range(40))},
+        {"a": (None, *range(20))},
         {"a": (1, 2, 3, 4), "b": (None, "x", 3), "c": (True, False)},
     ],
     ids=str,

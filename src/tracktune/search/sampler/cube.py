@@ -13,6 +13,8 @@ Draw = dict[str, Any]
 
 MARGIN = 0.05
 """This far beyond the cube a coordinate stands for the end of its range, which often turns something off."""
+MOST_CHOICES = 12
+"""A longer list is taken to be in order, as `off` and then numbers are. It would need too many coordinates."""
 CHOICE_LEAD = 0.5
 """How far the coordinate of a chosen value is above those of the others."""
 SMALLEST_STEP_IN_VALUES = 0.5
@@ -102,6 +104,7 @@ def _axis(distribution: BaseDistribution) -> NumberAxis | ChoiceAxis:
     if isinstance(distribution, FloatDistribution | IntDistribution):
         return NumberAxis(distribution)
     assert isinstance(distribution, CategoricalDistribution)
-    if len(distribution.choices) == 2:
-        return NumberAxis(IntDistribution(0, 1))
-    return ChoiceAxis(len(distribution.choices))
+    choices = len(distribution.choices)
+    if 2 < choices <= MOST_CHOICES:
+        return ChoiceAxis(choices)
+    return NumberAxis(IntDistribution(0, choices - 1))
