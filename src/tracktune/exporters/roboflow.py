@@ -6,13 +6,13 @@ from tracktune.core.errors import listing
 from tracktune.exporters.deployment import Deployment
 from tracktune.results.record import StudyRecord, Winner
 from tracktune.trackers.online.roboflow.params import (
-    USUAL_RATE,
     ByteTrackParams,
     OcSortParams,
     RoboflowParams,
     SortParams,
 )
 from tracktune.trackers.params import Values
+from tracktune.trackers.stream import USUAL_RATE
 
 TRACKERS: dict[str, type[RoboflowParams]] = {"sort": SortParams, "bytetrack": ByteTrackParams, "ocsort": OcSortParams}
 """The parameters of each tracker that the library has, by tracktune's name for it."""

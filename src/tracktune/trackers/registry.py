@@ -22,6 +22,7 @@ BUILT_IN = {
     "viou": "tracktune.trackers.viou:Viou",
     "tpm": "tracktune.trackers.tpm:Tpm",
     "motion": "tracktune.trackers.motion:Motion",
+    "kalman": "tracktune.trackers.online.kalman.tracker:Kalman",
     "sort": "tracktune.trackers.online.roboflow.sort:Sort",
     "bytetrack": "tracktune.trackers.online.roboflow.sort:ByteTrack",
     "ocsort": "tracktune.trackers.online.roboflow.ocsort:OcSort",

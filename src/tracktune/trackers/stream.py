@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from tracktune.core.arrays import AnyArray, FloatArray, Image, IntArray
 
+USUAL_RATE = 30.0
+"""The frames per second that trackers take where those of the video are not known."""
+
 
 @dataclass(frozen=True)
 class Footage:

@@ -87,6 +87,16 @@ def correct(state: FloatArray, measurement: Four, noise: Four) -> None:
 
 
 @inner
+def slow_down(state: FloatArray, share: float) -> None:
+    """Keep only a share of the first two values' rates."""
+    state[RATE, 0] *= share
+    state[RATE, 1] *= share
+    for entry in range(4):
+        state[C, entry] *= share
+        state[Q, entry] *= share * share
+
+
+@inner
 def follow_camera(state: FloatArray, warp: FloatArray) -> None:
     """Apply a (2, 3) affine warp of the image to a filter of centre and size. Sizes take its absolute values."""
     _transform(state, wide(0), (warp[0, 0], warp[0, 1], warp[1, 0], warp[1, 1]))

@@ -47,8 +47,10 @@ class Matching(NamedTuple):
     """(pairs,) true at first. A pair that is not allowed takes part in `match_best`, and is then dropped."""
     sure_detection: IntArray
     """(tracks,) by place, for `all_pairs`: the one detection to list the track with, or NONE."""
-    two_best: FloatArray
-    """(detections, 2) for `find_sure_pairs`: the highest values of its pairs."""
+    confidence: FloatArray
+    """(detections,) for a tracker that does not use the scores as they are."""
+    scratch: FloatArray
+    """(2, tracks or detections + 1)"""
     places: IntArray
     """0, 1, 2, ..."""
     solver: Solver
@@ -69,7 +71,8 @@ def new_matching(slots: int, pairs: int) -> Matching:
         value=np.empty(pairs, np.float64),
         is_allowed=np.empty(pairs, np.bool_),
         sure_detection=np.empty(slots, np.int32),
-        two_best=np.empty((slots, 2), np.float64),
+        confidence=np.empty(slots, np.float64),
+        scratch=np.empty((2, slots + 1), np.float64),
         places=np.arange(slots, dtype=np.int32),
         solver=new_solver(slots, slots),
     )
@@ -136,7 +139,7 @@ def all_pairs(matching: Matching, slots: IntArray, frame: Frame, tier: int, spre
 @inner
 def _find_sure_pairs(matching: Matching, track_count: int, frame: Frame, margin: float) -> None:
     """Fill in `sure_detection`, and give those detections the tier RESERVED."""
-    two_best = matching.two_best
+    two_best = matching.scratch.T  # for each detection, the highest values of its pairs
     for detection in range(len(frame.detections)):
         two_best[detection, 0] = 0.0
         two_best[detection, 1] = 0.0

@@ -29,7 +29,7 @@ TRACK = np.dtype(
         ("category", np.int32),  # of its latest detection
         ("row", np.int32),  # in the input, of its latest detection that is from there
         ("match", np.int32),  # the detection that the latest matching gave it
-        # What a tracker uses as it needs. All but the filters are zero at birth.
+        # What a tracker uses as it needs. The flags, the whole numbers and the heading are zero at birth.
         ("is_confirmed", np.bool_),
         ("is_lost", np.bool_),
         ("is_duplicate", np.bool_),
@@ -37,6 +37,10 @@ TRACK = np.dtype(
         ("streak", np.int64),
         ("log_place", np.int64),
         ("expired_in", np.int64),
+        ("confidence", np.float64),
+        ("agitation", np.float64),
+        ("spread_cost", np.float64),
+        ("precision", np.float64, 4),
         ("filter", np.float64, filter.SHAPE),
         ("heading", np.float64, (4, 2)),  # a direction, or one for each corner
         ("saved_filter", np.float64, filter.SHAPE),
@@ -71,6 +75,12 @@ COUNTS = np.dtype(
         ("shown", np.int64),
         ("logged", np.int64),  # the entries of Ultralytics' removal log
         ("busy_frames", np.int64),  # those that Roboflow's OC-SORT counts
+        # What `kalman` learns of the video.
+        ("has_margins", np.bool_),
+        ("score_weight", np.float64),
+        ("weighted_log_score", np.float64),
+        ("pan", np.float64, 2),  # the camera's velocity, in pixels a frame
+        ("seen", np.float64, 4),  # the box around the origin and all detections
     ],
     align=True,
 )

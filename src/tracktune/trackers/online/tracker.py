@@ -64,6 +64,13 @@ class StepTracker(Tracker):
             )
         return remarks
 
+    def check(self, params: Any) -> str:
+        if not self.needs_frames(params):
+            return ""
+        import cv2  # slow to import
+
+        return f"OpenCV {cv2.__version__}"  # which measures the camera's motion
+
     def link(self, selection: Selection, params: Any) -> Tracks:
         sequence = selection.sequence
         footage = self._footage(sequence, params)

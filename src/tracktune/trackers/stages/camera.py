@@ -11,7 +11,7 @@ CAMERA_DOC = "Take the motion that all boxes share for the camera's, and remove 
 
 
 @inner
-def _median(values: FloatArray) -> float:
+def median(values: FloatArray) -> float:
     """Sorts the values in place, by insertion: there are few, and that needs no memory."""
     for unsorted in range(1, len(values)):
         value = values[unsorted]
@@ -55,7 +55,7 @@ def without_shared_motion(frame: IntArray, box: FloatArray, tracklet: IntArray, 
                     steps[axis, votes] = centre_step(box, last, row, axis)
                 votes += 1
         for axis in range(2):
-            camera[axis] += _median(steps[axis, :votes])
+            camera[axis] += median(steps[axis, :votes])
             for row in range(first, end):
                 steady[row, axis] -= camera[axis]
         first = end

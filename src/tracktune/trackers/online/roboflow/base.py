@@ -14,12 +14,12 @@ from tracktune.core.compiled import inner, viewing
 from tracktune.core.overlaps import iou
 from tracktune.trackers.online.filter import four
 from tracktune.trackers.online.matching import Matching, all_pairs, match_best, overlapping_pairs
-from tracktune.trackers.online.roboflow.params import USUAL_RATE, RoboflowParams
+from tracktune.trackers.online.roboflow.params import RoboflowParams
 from tracktune.trackers.online.track_list import TrackList, append, clear, delete, members, show
 from tracktune.trackers.online.tracker import StepTracker
 from tracktune.trackers.online.video import Frame
 from tracktune.trackers.params import MAX_INTEGER
-from tracktune.trackers.stream import Footage
+from tracktune.trackers.stream import USUAL_RATE, Footage
 
 
 class Common(NamedTuple):

@@ -6,8 +6,6 @@ from tracktune.trackers.params import Params, Role, param
 from tracktune.trackers.stages.refine import INTERPOLATE_DOC
 
 MATCHED_VERSION = "2.6.1"
-USUAL_RATE = 30.0
-"""The frames per second that the library takes unless it is told."""
 HIGH_DOC = "Score of a strong detection. Raise it to trust fewer."
 
 

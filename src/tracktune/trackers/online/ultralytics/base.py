@@ -44,13 +44,6 @@ class UltralyticsTracker(StepTracker):
     def needs_frames(self, params: Any) -> bool:
         return isinstance(params, CameraParams) and params.gmc_method != "none"
 
-    def check(self, params: Any) -> str:
-        if not self.needs_frames(params):
-            return ""
-        import cv2  # slow to import
-
-        return f"OpenCV {cv2.__version__}"  # which measures the camera's motion
-
 
 def common_settings(params: UltralyticsParams, footage: Footage, has_aspect: bool) -> Common:
     """The part of a step's settings that all four have."""

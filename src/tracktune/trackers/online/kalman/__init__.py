@@ -1,0 +1,1 @@
+"""`kalman`, this project's own online tracker."""
