@@ -76,9 +76,9 @@ class StepTracker(Tracker):
         footage = self._footage(sequence, params)
 
         def prepare() -> Video:
-            main = _input_of(selection.frame, selection.box, selection.score, selection.category)
+            main = input_of(selection.frame, selection.box, selection.score, selection.category)
             rows = sequence.second_detections
-            second = None if rows is None else _input_of(rows.frame, rows.box, rows.score, rows.category)
+            second = None if rows is None else input_of(rows.frame, rows.box, rows.score, rows.category)
             return self.video(main, second, sequence.length, params, footage)
 
         # Only a benchmark's score threshold selects here, so the number of detections says which they are.
@@ -119,7 +119,8 @@ class StepTracker(Tracker):
         return tracks.in_classes(ints(shown["category"])) if columns.changes_class else tracks
 
 
-def _input_of(frame: IntArray, box: FloatArray, score: FloatArray, category: IntArray) -> Input:
+def input_of(frame: IntArray, box: FloatArray, score: FloatArray, category: IntArray) -> Input:
+    """From columns as `Rows` has them."""
     xyxy = box.copy()
     xyxy[:, 2:] += box[:, :2]
     return Input(frame, Detected(xyxy=xyxy, score=score, category=category))

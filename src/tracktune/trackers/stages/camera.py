@@ -50,7 +50,7 @@ def without_shared_motion(frame: IntArray, box: FloatArray, tracklet: IntArray, 
         for row in range(first, end):
             last = wide(last_row[tracklet[row]])
             last_row[tracklet[row]] = row
-            if last != NONE:
+            if last != NONE and frame[last] == frame[row] - 1:
                 for axis in range(2):
                     steps[axis, votes] = centre_step(box, last, row, axis)
                 votes += 1

@@ -24,6 +24,8 @@ FREEDOM = 4.0
 """The degrees of freedom of Student's t."""
 REACH = 4.0
 """A detection is looked for within this many standard deviations of the prediction, and this many sizes."""
+CONFIDENCE_UPDATE = 0.3
+"""The share of the latest detection in a track's confidence."""
 AGITATION_UPDATE = 0.2
 MOST_AGITATION = 10.0
 LEAST_SIZE = 1e-3
@@ -72,12 +74,13 @@ def model_of(params: LinkParams, seconds_per_frame: float) -> Model:
 
 
 @inner
-def start(track: Track, detection: Detection, model: Model) -> None:
+def start(track: Track, detection: Detection, confidence: float, model: Model) -> None:
     """Begin at a detection, moving with the camera."""
     centred = four(detection.centred)
     speed = model.speed * centred[2] * centred[3]
     filter.start(track.filter, centred, _noise(centred, model.jitter, model), (speed, speed * model.vertical, 0.0, 0.0))
     track.agitation = 1.0
+    track.confidence = confidence
 
 
 @inner
@@ -128,7 +131,13 @@ def saving(track: Track, detection: Detection, confidence: float, model: Model) 
     size_error = (detection.centred[2] - width) ** 2 * track.precision[2] * width / detection.centred[2]
     size_error += (detection.centred[3] - height) ** 2 * track.precision[3] * height / detection.centred[3]
     error = _position_error(track, detection) + model.size_weight * size_error
-    return float(left - (FREEDOM + 4) / 2 * math.log(1.0 + error / FREEDOM))
+    return float(left - error_cost(error))
+
+
+@inner
+def error_cost(error: float) -> float:
+    """The cost of a squared Mahalanobis distance, under Student's t in four dimensions."""
+    return (FREEDOM + 4) / 2 * math.log(1.0 + error / FREEDOM)
 
 
 @inner
@@ -139,6 +148,7 @@ def correct(track: Track, detection: Detection, confidence: float, model: Model)
     centred = four(detection.centred)
     doubt = 1.0 + model.doubt * max(1.0 - confidence, 0.0)
     filter.correct(track.filter, centred, _noise(centred, model.jitter * doubt**2, model))
+    track.confidence += CONFIDENCE_UPDATE * (confidence - track.confidence)
 
 
 @inner

@@ -44,7 +44,6 @@ class LinkParams(Params):
     camera_inertia: float = tunable(
         0.85, 0.0, 1.0, "Share of the camera's velocity that lasts to the next frame. Lower it for shaking.", le=1
     )
-    optical_flow: bool = param(False, variant=True, doc="Also measure the camera's motion in the frames.")
     max_cost: float = tunable(27.0, 12.0, 42.0, "Highest cost of a match. Raise it to start fewer tracks.")
     size_weight: float = tunable(0.55, 0.0, 2.0, "Weight of the size against the position. Raise it for steady sizes.")
     spread_weight: float = tunable(
@@ -62,7 +61,7 @@ class LinkParams(Params):
 
 
 class KalmanParams(LinkParams):
-    """With those that decide what is shown."""
+    """With those that decide what is shown, and whether frames are read."""
 
     show_confidence: float = tunable(
         0.74, 0.2, 1.1, "Recent confidence that a track needs to be shown. Raise it for fewer false boxes."
@@ -76,3 +75,4 @@ class KalmanParams(LinkParams):
     smoothing: float = tunable(
         0.15, 0.0, 1.0, "0 shows the detection's box and 1 the filter's. Raise it for a noisy detector.", le=1
     )
+    optical_flow: bool = param(False, variant=True, doc="Also measure the camera's motion in the frames.")

@@ -27,8 +27,6 @@ from tracktune.trackers.online.track_list import (
 from tracktune.trackers.online.video import Frame, around
 from tracktune.trackers.stages.camera import median
 
-CONFIDENCE_UPDATE = 0.3
-"""The share of the latest detection in a track's confidence."""
 FEWEST_VOTES = 2
 """So many tracks must agree that the camera has moved."""
 INSIDE_SHARE = 0.9
@@ -79,7 +77,6 @@ def step(tracks: TrackList, matching: Matching, frame: Frame, settings: Settings
         confidence = matching.confidence[track.match]
         model.correct(track, frame.detections[track.match], confidence, settings.model)
         note_detection(track, frame, frame.detections[track.match])
-        track.confidence += CONFIDENCE_UPDATE * (confidence - track.confidence)
     _start_tracks(tracks, matching, frame, settings)
     _finish_frame(tracks, frame, settings)
 
@@ -139,8 +136,7 @@ def _start_tracks(tracks: TrackList, matching: Matching, frame: Frame, settings:
     for place, detection in enumerate(frame.detections):
         if matching.tier[place] == HIGH and not _is_duplicate(wide(place), matching, frame, settings):
             track = tracks.slots[new_track(tracks, frame, wide(place))]
-            model.start(track, detection, settings.model)
-            track.confidence = matching.confidence[place]
+            model.start(track, detection, matching.confidence[place], settings.model)
             if frame.number > 1:
                 track.confidence *= settings.first_trust
 
