@@ -9,7 +9,7 @@ from tests.support import scenes
 GRID = {"sigma_l": [0, 0.3, 0.5], "sigma_iou": [0.1, 0.2, 0.3, 0.4, 0.5], "sigma_h": [0.5, 0.8], "t_min": [1, 3, 9]}
 SPACES = {
     "iou": GRID,
-    "motion": GRID,
+    "motion": {"min_confidence": [0.3, 0.5], "join_cost": [12, 20], "t_min": [1, 3, 9]},
     "tpm": {"embedder": "none", "th_match": [0.3, 0.5], "th_link": [0.3, 0.5], "t_min": [1, 3, 9]},
 }
 # One object in eight is of another class: a static person in MOT17, a car in VisDrone.

@@ -19,8 +19,9 @@ BYTETRACKS = ("ultralytics-bytetrack", "bytetrack")
 ROBOFLOW = ("sort", "bytetrack", "ocsort")
 ULTRALYTICS = ("ultralytics-bytetrack", "ultralytics-botsort", "ultralytics-ocsort", "ultralytics-tracktrack")
 TRACKERS = (*ULTRALYTICS, *ROBOFLOW)
-FEW_TRIALS = 100
-MANY_TRIALS = 500
+OWN_TRACKERS = ("kalman", "motion")
+FEW_TRIALS = 50
+MANY_TRIALS = 250
 LIVE_FRAMES = 1_000_000
 IMAGE_SIZE = (1920, 1080)
 
@@ -64,6 +65,9 @@ def trials():
             theirs = "bytetrack"
         tuner = tuner_seconds(theirs)
         say_against(f"{tracker} against Roboflow's tuner on {theirs}, {tuner:.2f} s", tuner / seconds, least=100)
+    for tracker in OWN_TRACKERS:
+        seconds = _further_trial(MOT17, tracker, "random", "--detector", "FRCNN", "--workers", 0)
+        say(f"{tracker}, {1000 * seconds:.1f} ms: {peer / seconds:.1f}x")
 
 
 def defaults():
@@ -90,6 +94,8 @@ def crowded():
         pinned = {"max_det": 1000} if tracker in ULTRALYTICS else {}  # so that they see what the peer sees
         seconds = _further_trial(data, tracker, "random", "--workers", 0, pinned=pinned)
         say_against(f"{tracker}, {1000 * seconds:.1f} ms", peer / seconds, least=10)
+    seconds = _further_trial(data, "kalman", "random", "--workers", 0)
+    say(f"kalman, {1000 * seconds:.1f} ms: {peer / seconds:.1f}x")
 
 
 def _update_for(tracker, frames, count):
@@ -106,7 +112,7 @@ def live():
     frames = [(np.ascontiguousarray(rows[:, :4]), rows[:, 4].copy()) for rows in peers.frames_of(sequence)]
     say(f"{len(sequence.detections) / sequence.length:.1f} detections a frame")
     process = psutil.Process()
-    for name in (*TRACKERS, "iou"):
+    for name in (*TRACKERS, "kalman", "iou"):
         tracker = tracktune.OnlineTracker({"tracker": name, "params": _without_frames(name)}, size=IMAGE_SIZE)
         endless = itertools.cycle(frames)
         _update_for(tracker, endless, 2 * len(frames))  # compiles, and reaches its usual size

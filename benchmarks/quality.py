@@ -5,7 +5,6 @@ import pandas as pd
 import tracktune
 from benchmarks.measuring import DATA, LARGE_GRID, MOT17, MOT17_05_FRAMES, ready_space, say, say_against
 from tests.support import scenes
-from tracktune.trackers.registry import find_tracker
 
 
 def _search(data, space, tracker="iou", dataset=None, **keys):
@@ -65,18 +64,3 @@ def depth_filter():
     for title, space in spaces.items():
         for winner in _search(MOT17, space | rest).best:
             say(f"{title}, {_describe_winner(winner)}")
-
-
-def motion():
-    """HOTA of `motion` on MOT17: 200 trials of its default space, nested leave-one-sequence-out."""
-    for winner in _search(MOT17, None, "motion", objectives=["HOTA"], folds="leave-one-out").best:
-        say(_describe_winner(winner))
-
-
-def bytetrack():
-    """HOTA of Roboflow's ByteTrack on MOT17: 30 random trials of its own ranges, with and without interpolation."""
-    for longest_gap in (None, 1000):
-        space = find_tracker("bytetrack").load().default_space() | {"interpolate": longest_gap}
-        result = _search(MOT17, space, "bytetrack", objectives=["HOTA"], sampler={"name": "random", "trials": 30})
-        for winner in result.best:
-            say(f"interpolate {longest_gap}, {_describe_winner(winner)}")

@@ -83,7 +83,7 @@ def driver():
     scenes.write_streets("tiny", SEQUENCES, length=10, objects=3)
     _fed_workers("iou", "sigma_iou", keep_points=100, depth=Depth.CLEAR)
     _fed_workers("iou", "sigma_iou", keep_points=100, depth=Depth.HOTA)
-    _fed_workers("motion", "sigma_iou", keep_points=9, depth=Depth.HOTA)
+    _fed_workers("motion", "min_confidence", keep_points=1, depth=Depth.HOTA)
     _fed_workers("bytetrack", "minimum_iou_threshold", keep_points=1, depth=Depth.HOTA)
     _fed_workers(PLUGIN, "minimum_iou_threshold", keep_points=1, depth=Depth.HOTA)
 

@@ -81,14 +81,6 @@ def tpm():
         say_against(what, peer * cost.json["points"] / cost.cpu, least=20)
 
 
-def motion():
-    """Its default space on MOT17 FRCNN with all metrics, against pyxtrackers' ByteTrack scored by motrics."""
-    peer = cpu_seconds(peers.fastest_trial(MOT17, Dataset(FRCNN).load()))
-    cost = search(MOT17, None, "motion", "--detector", "FRCNN", objectives=["HOTA"])
-    what = f"{cost.json['points']:,} points, whole command ({cost}); the peer {peer:.2f} CPU s"
-    say_against(what, peer * cost.json["points"] / cost.cpu, least=20)
-
-
 def _search_plugin(trials):
     return search(MOT17, {"lost_track_buffer": [*range(31, 31 + trials)]}, PLUGIN, "--detector", "FRCNN")
 

@@ -32,6 +32,10 @@ SPACES = {
     "viou": SHARED | {"ttl": [0, 2]},
     "tpm": SHARED | {"th_link": [0.2, 0.6]},
     "motion": SHARED | {"spread": [0.1, 0.8]},
+    "kalman": {"min_confidence": [0.2, 0.9], "memory": [0.1, 2.0]},
+    **{name: {"lost_track_buffer": [1, 30]} for name in ("sort", "bytetrack", "ocsort")},
+    **{f"ultralytics-{name}": {"conf": [0.1, 0.7], "track_buffer": [1, 30]} for name in ("bytetrack", "ocsort")},
+    **{f"ultralytics-{name}": {"conf": [0.1, 0.7], "max_det": [3, 300]} for name in ("botsort", "tracktrack")},
     "mine.py:Mine": {"lowest": [0.0, 0.7, 9.0], "life": [2, 20], "t_min": [1, 4]},
 }
 

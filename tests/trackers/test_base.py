@@ -130,8 +130,11 @@ def test_on_masks_gap_filling_that_is_on_by_default_is_also_tried_off(default, s
 
 
 def test_the_starting_space_is_the_default_one_under_the_sequences_rules():
-    assert "interpolate" not in Motion().starting_space([street()])
-    assert Motion().starting_space([street(rules=MASKS)])["interpolate"] == [0, 1000]
+    class Filling(Params):
+        interpolate: int = 1000
+
+    assert "interpolate" not in plugin_with(Filling).starting_space([street()])
+    assert plugin_with(Filling).starting_space([street(rules=MASKS)])["interpolate"] == [0, 1000]
 
 
 def test_tpm_starts_without_what_any_sequence_lacks():

@@ -219,7 +219,7 @@ def test_kitti_mots_counts_from_0_and_keeps_its_classes_apart(category):
 def test_on_masks_the_default_space_of_motion_tries_no_interpolation():
     write_masks(1, "data/gt/a.txt", "data/det/a.txt", 1, (2,))
     spec = scenes.write_spec("data", None, "motion", sampler={"name": "random", "trials": 1})
-    assert tracktune.run_search(spec).record.studies[0].space["interpolate"] == [0, 1000]
+    assert tracktune.run_search(spec).record.studies[0].space["fill_seconds"]["low"] == 0
 
 
 def test_the_lower_mask_keeps_the_pixels_that_two_share():

@@ -66,6 +66,7 @@ class SpaceSpec:
     def resolve(self, scores: FloatArray) -> Space:
         """Check every value. `scores` are the distinct scores to which ranges of quantiles are fitted."""
         ranges = {name: self._range(name, written, scores) for name, written in self.ranges.items()}
+        ranges |= {name: (value,) for name, value in self.tracker.Params.implied_by(self.ranges).items()}
         space = Space(self.tracker.Params, ranges)
         if space.points_per_trial > MAX_KEEP_SETTINGS:
             raise InputError(

@@ -1,6 +1,7 @@
 """A parameter is declared once: its default, limits, stage, search range and help."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum, auto
 from typing import Annotated, Any, Self, get_args
@@ -235,6 +236,11 @@ class Params(BaseModel):
     def names(cls, stage: Stage) -> tuple[str, ...]:
         """The parameters that act in one stage, in the order of their declaration."""
         return tuple(name for name, declared in cls.declarations().items() if declared.stage is stage)
+
+    @classmethod
+    def implied_by(cls, given: Mapping[str, Any]) -> Values:
+        """The values, other than their defaults, that parameters take when only these values or ranges are given."""
+        return {}
 
     @classmethod
     def checked(cls, values: Values, place: str, tracker: str) -> Self:

@@ -1,19 +1,20 @@
 """The parameters of `motion`."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import model_validator
 
 from tracktune.trackers.iou import SIGMA_IOU_DOC
 from tracktune.trackers.online.kalman.params import LinkParams, scale, tunable
-from tracktune.trackers.params import Role, Stage, param
+from tracktune.trackers.params import Role, Stage, Values, param
 from tracktune.trackers.stages.camera import CAMERA_DOC
 from tracktune.trackers.stages.gaps import DRIFT_DOC, MAX_GAP_DOC, SPREAD_DOC, WINDOW_DOC
 from tracktune.trackers.stages.keep import SIGMA_H_DOC, T_MIN_DOC
 from tracktune.trackers.stages.refine import INTERPOLATE_DOC, SMOOTH_DOC
 from tracktune.trackers.stages.select import SIGMA_L_DOC, SelectParams
 
-QUICK_DEFAULTS = {
+QUICK_DEFAULTS: Values = {
     "sigma_iou": 0.4,
     "margin": 0.2,
     "max_gap": 40,
@@ -25,6 +26,8 @@ QUICK_DEFAULTS = {
     "smooth": 2,
 }
 """The parameters of the quick method. Setting one chooses that method, and gives the others these values."""
+QUICK_THRESHOLDS: Values = {"sigma_l": 0.0, "sigma_h": 0.5, "t_min": 5}
+"""It has no other way to drop false detections."""
 
 
 class _UsualParams(LinkParams):
@@ -67,7 +70,7 @@ class MotionParams(_UsualParams, SelectParams):
     spread: float | None = param(None, gt=0, doc=SPREAD_DOC)
     drift: float | None = param(None, ge=0, doc=DRIFT_DOC)
     camera: bool | None = param(None, doc=CAMERA_DOC)
-    interpolate: int | None = param(None, ge=0, doc=INTERPOLATE_DOC)
+    interpolate: int | None = param(None, ge=0, role=Role.GAP_FILL, doc=INTERPOLATE_DOC)
     smooth: int | None = param(None, ge=0, le=100, doc=SMOOTH_DOC)
 
     @property
@@ -75,30 +78,32 @@ class MotionParams(_UsualParams, SelectParams):
         """Whether this is a setting of the quick method."""
         return self.sigma_iou is not None
 
+    @classmethod
+    def implied_by(cls, given: Mapping[str, Any]) -> Values:
+        if not any(name in given for name in QUICK_DEFAULTS):
+            return {}
+        return {name: value for name, value in (QUICK_DEFAULTS | QUICK_THRESHOLDS).items() if name not in given}
+
     @model_validator(mode="before")
     @classmethod
     def _complete_quick_setting(cls, values: Any) -> Any:
-        if all(values.get(name) is None for name in QUICK_DEFAULTS):
-            return values
-        values = QUICK_DEFAULTS | values
-        for name in ("interpolate", "smooth"):
-            if values[name] in (None, False, "off", "none"):
-                values[name] = 0  # None would be left out of a config, and come back as the default
-        return values
+        return cls.implied_by(values) | values
 
     @model_validator(mode="after")
     def _has_one_method(self) -> Self:
-        unset = [name for name in QUICK_DEFAULTS if getattr(self, name) is None]
-        if len(unset) == len(QUICK_DEFAULTS):
+        if all(getattr(self, name) is None for name in QUICK_DEFAULTS):
             return self
-        if unset:
-            raise ValueError(f"{unset[0]} cannot be off in the quick method")
+        for name in QUICK_DEFAULTS:
+            if getattr(self, name) is None and name not in ("interpolate", "smooth"):
+                raise ValueError(f"{name} cannot be off in the quick method")
         for name, field in _UsualParams.model_fields.items():
             if getattr(self, name) != field.default:
                 raise ValueError(f"{name} has no effect in the quick method, which {', '.join(QUICK_DEFAULTS)} choose")
         return self
 
-    def written(self) -> dict[str, Any]:
-        """Without the parameters of the method that is not used."""
-        unused = _UsualParams.model_fields if self.is_quick else ()
-        return {name: value for name, value in super().written().items() if name not in unused}
+    def written(self) -> Values:
+        """Only the parameters of the method that is used."""
+        if not self.is_quick:
+            return super().written()
+        values = {name: value for name, value in super().written().items() if name not in _UsualParams.model_fields}
+        return values | {name: getattr(self, name) for name in QUICK_DEFAULTS | QUICK_THRESHOLDS}
