@@ -36,18 +36,18 @@ class _UsualParams(LinkParams):
     both_ways: bool = param(
         True, search=[True, False], doc="Also track backwards, and cut where the two disagree. It takes twice as long."
     )
-    join_cost: float = tunable(16.0, 4.0, 44.0, "Highest cost of joining two tracklets. Raise it to join more.")
-    gap_weight: float = tunable(2.3, 0.3, 5.0, "Cost of uncertainty across a gap. Raise it to prefer short gaps.")
+    join_cost: float = tunable(16.0, 8.0, 38.0, "Highest cost of joining two tracklets. Raise it to join more.")
+    gap_weight: float = tunable(2.3, 0.8, 4.0, "Cost of uncertainty across a gap. Raise it to prefer short gaps.")
     join_seconds: float = scale(6.0, 1.0, 20.0, "Longest gap to join. Raise it where objects leave and come back.")
     keep_confidence: float = tunable(
-        0.73, 0.2, 1.1, "Confidence above which a detection speaks for its track. Raise it for fewer false boxes."
+        0.73, 0.45, 0.92, "Confidence above which a detection speaks for its track. Raise it for fewer false boxes."
     )
     min_evidence: float = scale(
-        0.15, 0.01, 1.0, "Confidence above that, times seconds, that a track needs. Raise it to drop short tracks."
+        0.15, 0.03, 0.6, "Confidence above that, times seconds, that a track needs. Raise it to drop short tracks."
     )
-    fill_seconds: float = tunable(1.0, 0.0, 3.0, "Longest gap to fill with boxes. Raise it if hidden objects count.")
+    fill_seconds: float = tunable(1.0, 0.0, 2.5, "Longest gap to fill with boxes. Raise it if hidden objects count.")
     smooth_seconds: float = tunable(
-        0.055, 0.0, 0.2, "Time on each side over which a box is averaged. Raise it for jittery detections.", le=10
+        0.055, 0.0, 0.16, "Time on each side over which a box is averaged. Raise it for jittery detections.", le=10
     )
 
 
