@@ -105,7 +105,10 @@ def test_the_tables_of_a_tracker_have_its_parameters_as_they_are_declared(tracke
     elif tracker in ("sort", "bytetrack", "ocsort"):
         page, builds_on = "deployed.md", ["Roboflow"]
     elif tracker == "kalman":
-        page, builds_on = "trackers.md", []
+        page, builds_on = "trackers.md", ["Linking in kalman and motion"]
+    elif tracker == "motion":
+        page = "trackers.md"
+        builds_on = ["Selecting detections", "Linking in kalman and motion", "The quick method of motion"]
     else:
         page, builds_on = "trackers.md", ["Selecting detections", *(["iou"] if tracker == "viou" else [])]
     rows = [row for heading in (*builds_on, tracker) for row in table(page, heading)]
