@@ -9,7 +9,19 @@ import logging
 import sys
 import tempfile
 
-from benchmarks import accuracy, commands, large, online, points, quality, readers, samplers, scaling, trackers
+from benchmarks import (
+    ablation,
+    accuracy,
+    commands,
+    large,
+    online,
+    points,
+    quality,
+    readers,
+    samplers,
+    scaling,
+    trackers,
+)
 from benchmarks.measuring import DATA, take_misses, warm_up
 
 
@@ -24,7 +36,9 @@ def find_benchmarks(*modules):
     return benchmarks
 
 
-BENCHMARKS = find_benchmarks(points, trackers, online, commands, scaling, readers, large, quality, samplers, accuracy)
+BENCHMARKS = find_benchmarks(
+    points, trackers, online, commands, scaling, readers, large, quality, samplers, accuracy, ablation
+)
 
 
 def choose(words):

@@ -36,19 +36,22 @@ class Cell(NamedTuple):
     seed: int = 0
     trials: int | None = None
     cpu_seconds: float | None = None
+    pins: str = "{}"
+    """The parameters that are fixed, as JSON."""
 
 
 def measure(cell):
     """The cell's `hota`. For a sampler also its searches' mean `in_sample` score and `points`."""
     logging.getLogger("tracktune").setLevel(logging.ERROR)
     tracker = find_tracker(cell.tracker).load()
-    defaults = {"tracker": cell.tracker, "params": tracker.without_frames}
+    pins = tracker.without_frames | json.loads(cell.pins)
+    defaults = {"tracker": cell.tracker, "params": pins}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), environment(TRACKTUNE_STORE=folder):
         if cell.sampler is None:
             return {"hota": tracktune.evaluate(_data(cell.data_set), config=defaults).metrics["HOTA"]}
         names = sorted(path.name for path in (DATA / "modern" / cell.data_set).iterdir() if path.is_dir())
         halves = [tuple(names[0::2]), tuple(names[1::2])]
-        space = tracker.default_space() | tracker.without_frames
+        space = tracker.default_space() | pins
         if cell.cpu_seconds:  # loading code is no part of a budget
             _search(cell._replace(trials=1, cpu_seconds=None), space, halves[0][:1])
         results = [_search(cell, space, half) for half in halves]
