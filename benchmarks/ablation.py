@@ -31,7 +31,7 @@ OLDER_DETECTORS = {
 
 
 def kalman(processes=2):
-    """Mean HOTA of the six sets with one idea off: with the other defaults, and held out after 150 trials of one seed."""
+    """Mean HOTA of the six sets without one idea: with the defaults, and held out after 150 trials, one seed."""
     rows = []
     for idea, pins in WITHOUT.items():
         untuned = [Cell("kalman", name, pins=json.dumps(pins)) for name in SETS]
