@@ -42,7 +42,6 @@ def tpm():
     variants = {
         "whole": {},
         "no appearance": {"embedder": "none"},
-        "no planes": {"planes": False},
         "tracking only": {"tracking_only": True},
     }
     names = ["sMOTSA", "IDF1", "IDSW"]

@@ -113,5 +113,25 @@ def test_tpm_beats_the_linking_of_its_masks(real_data):
     theirs = official.score_masks(data.path, "results", ["MOTS20-05"])
     assert_same_figures(tracktune.evaluate(data, "results").metrics, theirs)
     assert theirs["sMOTSA"] >= 52.3
-    assert theirs["IDF1"] >= 60
+    assert theirs["IDF1"] >= 72
     assert theirs["IDSW"] <= 58
+
+
+@pytest.mark.slow
+def test_tpm_gains_from_a_reid_network_at_its_defaults(real_data):
+    data = Data(real_data / "mots20/train", frames=real_data / "mot17/train/MOT17-05-FRCNN/img1")
+    all_masks = {"th_l": None, "th_h": None, "th_init": None, "th_tracklet": 0, "t_min": 5}
+    network = {"embedder": str(real_data / "reid/osnet_x0_25_msmt17.onnx")}
+    metrics = tracktune.evaluate(data, config={"tracker": "tpm", "params": all_masks | network}).metrics
+    assert metrics["IDF1"] >= 75
+    assert metrics["sMOTSA"] >= 52.3
+
+
+@pytest.mark.slow
+def test_a_tpm_config_of_version_0_1_scores_what_it_scored(real_data):
+    """An export has every parameter. Those that are left out here have kept their defaults."""
+    data = Data(real_data / "mots20/train", frames=real_data / "mot17/train/MOT17-05-FRCNN/img1")
+    params = {"th_l": 0, "th_h": 0, "th_init": 0, "th_tracklet": 0, "lambda_s": 0.25, "th_link": 0.6, "t_min": 5}
+    params |= {"centring": 0.5, "end_frames": 3}
+    metrics = tracktune.evaluate(data, config={"tracker": "tpm", "params": params}).metrics
+    assert [metrics[name] for name in ("sMOTSA", "IDF1", "IDSW")] == pytest.approx([52.94, 70.96, 31], abs=0.005)

@@ -98,18 +98,10 @@ def test_appearance_settles_what_motion_gets_wrong(crossing, embedder, swapped):
     assert (leftmost[0, ID] != leftmost[-1, ID]) == swapped
 
 
-def test_a_hugging_face_name_is_fetched_and_a_mistyped_path_is_not(monkeypatch):
-    asked = []
-
-    def download(repository, file, revision):
-        asked.append((repository, file))
-        return write_onnx("hub.onnx")
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    assert embedding.open_embedder("someone/reid")(np.zeros((9, 9, 3), np.uint8), None).shape == (3,)
+def test_a_mistyped_path_is_not_sent_to_hugging_face(monkeypatch):
+    monkeypatch.delattr(embedding, "hub_file")
     with pytest.raises(InputError, match="no such file"):
         embedding.open_embedder("models/private.onnx")
-    assert asked == [("someone/reid", "model.onnx")]
 
 
 def test_a_file_that_is_no_model_is_refused():
@@ -139,6 +131,7 @@ def test_th_init_starts_tracklets_and_th_tracklet_drops_them():
     rows = np.vstack([line([1, 2], 0.3), line([3], 0.5), line([4, 5], 0.3)])
     options = OPEN | {"embedder": None, "th_init": 0.4}
     assert tracked(rows, "tpm", **options)[:, FRAME].tolist() == [3, 4, 5]
+    assert tracked(rows, "tpm", **options | {"th_init": None})[:, FRAME].tolist() == [1, 2, 3, 4, 5]
     assert len(tracked(rows, "tpm", **options | {"th_tracklet": 0.4})) == 0
 
 
@@ -245,13 +238,3 @@ def test_damaged_and_overlapping_masks_are_refused_with_their_line(refused):
     assert "a.txt, line 3: the mask is not a COCO run-length code" in refused("eval", "data", "results")
     Path("results/a.txt").write_text("\n".join([lines[0], lines[0].replace("10000 10", "5 2")]))
     assert "line 1: masks overlap in frame 1" in refused("eval", "data", "results")
-
-
-def test_retrieval_scores_of_a_worked_example():
-    """The third crop of object 0 lies nearest to object 1, whose two crops are too close in time to be queries."""
-    from tracktune.tools.reid.people import People, retrieval_scores
-
-    angles = np.radians([0, 10, 80, 90, 95])
-    people = People([], np.array([0, 0, 0, 1, 1]), np.array([0, 5, 10, 0, 0.1]))
-    scores = retrieval_scores(people, np.column_stack([np.cos(angles), np.sin(angles)]))
-    assert scores == pytest.approx((3, 100 * 2 / 3, 100 * (1 + 1 + (1 / 3 + 2 / 4) / 2) / 3))

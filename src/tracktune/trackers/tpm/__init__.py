@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tracktune.core.arrays import NONE, AnyArray, IntArray, ranks
+from tracktune.core.arrays import NONE, IntArray, ranks
 from tracktune.core.assignment import best_partners
 from tracktune.core.overlaps import Graph, edge_rows
 from tracktune.core.sequence import Sequence
@@ -16,15 +16,19 @@ from tracktune.trackers.stages.gaps import END, START, chain
 from tracktune.trackers.stages.keep import count_tracks, finished
 from tracktune.trackers.stages.refine import interpolated, smoothed
 from tracktune.trackers.stages.tracklets import Candidates, Similarity, build_tracklets
-from tracktune.trackers.tpm.affinity import Conflicts, tracklet_affinities
-from tracktune.trackers.tpm.embedding import embeddings, open_embedder
+from tracktune.trackers.tpm.affinity import Conflicts, reid_affinities, tracklet_affinities
+from tracktune.trackers.tpm.appearance import Appearance, appearance_of
+from tracktune.trackers.tpm.embedding import open_embedder
 from tracktune.trackers.tpm.merging import merge_duplicates
 from tracktune.trackers.tpm.params import TpmParams
 from tracktune.trackers.tpm.planes import build_planes
 
 
 class Tpm(Tracker):
-    """Builds tracklets (Eq. 2), puts their ends on planes (Eq. 3-5), and joins them within each plane (Eq. 6)."""
+    """Builds tracklets (Eq. 2), puts their ends on planes (Eq. 3-5), and joins them within each plane (Eq. 6).
+
+    A last step, which is not the paper's, joins whole tracks that look alike across longer gaps.
+    """
 
     Params = TpmParams
     without_frames: ClassVar[Values] = {"embedder": "none"}
@@ -44,13 +48,16 @@ class Tpm(Tracker):
         return open_embedder(params.embedder).identity if params.embedder else ""
 
     def link(self, selection: Selection, params: TpmParams) -> Tracks:
-        features = embeddings(selection.sequence_cache, params.embedder, params.centring)
-        selection, tracklet = _tracklets(selection, features, params)
-        links, conflicts = tracklet_affinities(selection, tracklet, features, params)
+        appearance = appearance_of(selection.sequence_cache, params.embedder, params.centring)
+        selection, tracklet = _tracklets(selection, appearance, params)
+        links, conflicts = tracklet_affinities(selection, tracklet, appearance, params)
         if params.planes:
             links = _within_planes(links, conflicts, params.lambda_p)
         successor = best_partners(links, count_tracks(tracklet))  # Eq. 6
         track = chain(successor)[tracklet]
+        if params.th_reid is not None and appearance.is_calibrated:
+            links = reid_affinities(selection, track, appearance, params)
+            track = chain(best_partners(links, count_tracks(track)))[track]
 
         if params.tracking_only:
             tracks = finished(selection, track)
@@ -63,21 +70,26 @@ class Tpm(Tracker):
         return smoothed(tracks, detections, params.smooth)
 
 
-def _tracklets(selection: Selection, features: AnyArray, params: TpmParams) -> tuple[Selection, IntArray]:
+def _tracklets(selection: Selection, appearance: Appearance, params: TpmParams) -> tuple[Selection, IntArray]:
     """Eq. 2 and the two thresholds after it: the candidates that are left, and the tracklet of each."""
     # A box detector's class flickers and is settled by the vote; a given mask keeps its class.
     group = selection.category if selection.sequence.rules.masks else np.zeros(len(selection), np.int32)
+    th_init = -np.inf if params.th_init is None else params.th_init
     candidates = Candidates(
         frame=selection.frame,
         box=selection.box,
         group=group,
-        may_start=selection.score > params.th_init,
-        features=features,
+        may_start=selection.score > th_init,
+        features=appearance.features,
         feature_row=selection.index,
     )
     motion_weight, total_weight = params.similarity_weights()
+    # Tracklets are built on plain cosines, so the parameters are taken to that scale.
     similarity = Similarity(
-        motion_weight=motion_weight, floor=params.th_match * total_weight, padding=params.padding, margin=0.0
+        motion_weight=motion_weight * appearance.contrast,
+        floor=params.th_match * total_weight * appearance.contrast + appearance.unlike,
+        padding=params.padding,
+        margin=params.margin * total_weight * appearance.contrast,
     )
     tracklet = build_tracklets(candidates, similarity)
 

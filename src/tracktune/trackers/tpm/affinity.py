@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracktune.core.arrays import AnyArray, FloatArray, IntArray, floats, ints
+from tracktune.core.arrays import AnyArray, BoolArray, FloatArray, IntArray, floats, ints
 from tracktune.core.compiled import kernel
 from tracktune.core.indexing import grouped
 from tracktune.core.overlaps import Graph, edge_rows
@@ -15,11 +15,14 @@ from tracktune.trackers.base import Selection
 from tracktune.trackers.stages.camera import without_shared_motion
 from tracktune.trackers.stages.gaps import END, START, Tolerance, fit_ends, gap_affinities
 from tracktune.trackers.stages.keep import count_tracks
-from tracktune.trackers.stages.tracklets import cosine
+from tracktune.trackers.tpm.appearance import Appearance, feature_sums, unit_rows
 from tracktune.trackers.tpm.params import TpmParams
 
 LEAST_WEIGHT = 0.05
 """So that even the tracklets with the lowest scores can be joined."""
+REID_SPREAD = 1.0
+REID_DRIFT = 0.1
+"""With these, motion only rules out the tracks that an object could not have reached."""
 
 
 class Conflicts(NamedTuple):
@@ -34,37 +37,37 @@ class Conflicts(NamedTuple):
 
 
 def tracklet_affinities(
-    selection: Selection, tracklet: IntArray, features: AnyArray, params: TpmParams
+    selection: Selection, tracklet: IntArray, appearance: Appearance, params: TpmParams
 ) -> tuple[Graph, Conflicts]:
     """The terms of Eq. 4 and Eq. 5 that are above 0.
 
     Args:
         selection: The detections that are in a tracklet.
         tracklet: (rows,) each one's tracklet, numbered in the order of birth.
-        features: (detections of the sequence, dimensions) unit vectors.
+        appearance: Of all the sequence's detections.
         params: The setting.
 
     Returns:
         The links from each tracklet to those that may follow it (Eq. 4), and the conflicts between like sides (Eq. 5).
     """
     count = count_tracks(tracklet)
-    appearance = _node_features(features, selection.index, tracklet, count, params.end_frames)
+    features = _node_features(appearance.features, selection.index, tracklet, count, params.end_frames)
+    if appearance.is_calibrated:  # or else an end whose crops vary, as under occlusion, would be like no other
+        features = unit_rows(features)
     weight = _weights(selection, tracklet)
     motion_weight, total_weight = params.similarity_weights()
 
     def terms(first: IntArray, second: IntArray, motion: FloatArray, floor: float) -> FloatArray:
         """For pairs of nodes with this similarity of motion. 0 where the whole similarity is below the floor."""
-        similarity = (_cosines(appearance, first, second) + motion_weight * motion) / total_weight
+        similarity = (appearance.similarities(features, first, second) + motion_weight * motion) / total_weight
         return np.where(similarity >= floor, similarity * weight[first // 2] * weight[second // 2], 0.0)
 
-    reachable = _motion_affinities(selection, tracklet, count, params)
+    tolerance = Tolerance(max_gap=params.max_gap, spread=params.spread, drift=params.drift, resize=params.resize)
+    reachable = _motion_affinities(selection, tracklet, tolerance, params)
     earlier = edge_rows(reachable)
     later = reachable.column
     value = terms(2 * earlier + END, 2 * later + START, motion=reachable.value, floor=params.th_link)
-    if selection.sequence.rules.masks:  # a given mask keeps its class
-        category = np.empty(count, np.int32)
-        category[tracklet] = selection.category
-        value[category[earlier] != category[later]] = 0.0
+    value[_changes_class(selection, tracklet, earlier, later)] = 0.0
     is_link = value > 0
     earlier = earlier[is_link]
     later = later[is_link]
@@ -77,13 +80,36 @@ def tracklet_affinities(
     return links, Conflicts(first=first[is_conflict], second=second[is_conflict], value=value[is_conflict])
 
 
-def _motion_affinities(selection: Selection, tracklet: IntArray, count: int, params: TpmParams) -> Graph:
+def reid_affinities(selection: Selection, track: IntArray, appearance: Appearance, params: TpmParams) -> Graph:
+    """From each track to those that start within `reid_gap`: by how much their similarity exceeds `th_reid`, or 0.
+
+    The similarity is that of the mean features of the whole tracks. The arguments are those of `tracklet_affinities`.
+    """
+    assert params.th_reid is not None
+    tolerance = Tolerance(max_gap=params.reid_gap, spread=REID_SPREAD, drift=REID_DRIFT, resize=np.inf)
+    reachable = _motion_affinities(selection, track, tolerance, params)
+    earlier = edge_rows(reachable)
+    features = unit_rows(feature_sums(appearance.features, selection.index, track))
+    surplus = appearance.similarities(features, earlier, reachable.column) - params.th_reid
+    surplus[_changes_class(selection, track, earlier, reachable.column)] = 0.0
+    return reachable._replace(value=np.maximum(surplus, 0.0))
+
+
+def _motion_affinities(selection: Selection, tracklet: IntArray, tolerance: Tolerance, params: TpmParams) -> Graph:
+    count = count_tracks(tracklet)
     box = selection.box
     if params.camera:
         box = without_shared_motion(selection.frame, box, tracklet, count)
     ends = fit_ends(selection.frame, box, tracklet, count, params.window)
-    tolerance = Tolerance(max_gap=params.max_gap, spread=params.spread, drift=params.drift, resize=params.resize)
     return gap_affinities(ends, tolerance)
+
+
+def _changes_class(selection: Selection, tracklet: IntArray, earlier: IntArray, later: IntArray) -> BoolArray:
+    """(links,) whether each is ruled out because a given mask keeps its class."""
+    category = np.zeros(count_tracks(tracklet), np.int32)
+    if selection.sequence.rules.masks:
+        category[tracklet] = selection.category
+    return np.asarray(category[earlier] != category[later])
 
 
 def _weights(selection: Selection, tracklet: IntArray) -> FloatArray:
@@ -126,11 +152,3 @@ def _node_features(
                 means[2 * number + START, dimension] += features[from_start, dimension] / frames
                 means[2 * number + END, dimension] += features[from_end, dimension] / frames
     return means
-
-
-@kernel
-def _cosines(features: AnyArray, first: IntArray, second: IntArray) -> FloatArray:
-    cosines = np.empty(len(first), np.float64)
-    for pair in range(len(first)):
-        cosines[pair] = cosine(features, first[pair], second[pair])
-    return cosines

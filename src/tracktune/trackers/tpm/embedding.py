@@ -19,7 +19,6 @@ from tracktune.core.frames import Frames
 from tracktune.core.rows import Rows
 from tracktune.trackers.base import SequenceCache
 from tracktune.trackers.model_files import follow_links, model_digest, weight_locations
-from tracktune.trackers.stages.tracklets import no_features
 
 PADDING_BGR = (104, 117, 123)
 """The paper's mean colour, which replaces the pixels outside a mask."""
@@ -192,27 +191,9 @@ def hub_file(repository: str, candidates: list[str], revision: str | None = None
     )
 
 
-def embeddings(sequence_cache: SequenceCache, name: str | None, centring: float) -> AnyArray:
-    """(detections, dimensions) float32 unit vectors, or zeros for a detection that is off the image.
-
-    Args:
-        sequence_cache: The sequence.
-        name: The embedder. With None, the features have no dimensions.
-        centring: The share of the sequence's mean feature to remove.
-    """
-    if name is None or not len(sequence_cache.sequence.detections):
-        return no_features()
-    embedder = open_embedder(name)
-    features = sequence_cache.memo(("embeddings", embedder.identity), lambda: _cached(sequence_cache, embedder))
-    return sequence_cache.memo(("centred", embedder.identity, centring), lambda: _centred(features, centring))
-
-
-def _centred(features: AnyArray, share: float) -> AnyArray:
-    """What all crops have in common, such as the light, tells none of them apart."""
-    centred = features - np.float32(share) * features.mean(axis=0)
-    centred[~features.any(axis=1)] = 0.0  # a detection without a crop stays like no other
-    length = np.linalg.norm(centred, axis=1, keepdims=True)
-    return np.asarray(centred / np.maximum(length, np.float32(1e-6)))
+def embeddings(sequence_cache: SequenceCache, embedder: Embedder) -> AnyArray:
+    """(detections, dimensions) float32 unit vectors, or zeros for a detection that is off the image."""
+    return sequence_cache.memo(("embeddings", embedder.identity), lambda: _cached(sequence_cache, embedder))
 
 
 def _cached(sequence_cache: SequenceCache, embedder: Embedder) -> AnyArray:
