@@ -1,4 +1,4 @@
-"""`reid train`: the appearance network of Yuan et al., trained on truth crops and exported to ONNX."""
+"""`reid train`: an appearance network for `tpm`, trained on truth crops and exported to ONNX."""
 
 import importlib.util
 import logging
@@ -13,11 +13,10 @@ from tracktune.core.files import replacing
 from tracktune.core.outputs import check_output, is_listed_output, listed_outputs
 from tracktune.datasets.data import Data
 from tracktune.tools.reid.people import collect_people, retrieval_scores
-from tracktune.trackers.tpm.embedding import OnnxModel
+from tracktune.tools.reid.recipes import choose_recipe
+from tracktune.trackers.tpm.embedding import Histogram, OnnxModel
 
 log = logging.getLogger(__name__)
-
-DEFAULT_WEIGHTS = "timm/resnet50.a1_in1k"
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Trained:
             that are less than a second away do not count.
         rank_1: The share of queries, in percent, whose most similar crop shows the same object.
         mean_average_precision: The queries' mAP, in percent.
+        histogram_rank_1: The same queries' rank-1 with the `histogram` embedder, which the model should beat.
+        histogram_mean_average_precision: Their mAP with it.
     """
 
     path: Path
@@ -42,34 +43,40 @@ class Trained:
     queries: int
     rank_1: float
     mean_average_precision: float
+    histogram_rank_1: float
+    histogram_mean_average_precision: float
 
 
 def train_reid(
     data: Data | Path | str | Iterable[Data | Path | str],
     output: Path | str,
     *,
-    weights: Path | str = DEFAULT_WEIGHTS,
-    epochs: int = 30,
-    batch: int = 32,
-    height: int = 256,
+    network: str | None = None,
+    weights: Path | str | None = None,
+    epochs: int | None = None,
+    batch: int | None = None,
+    height: int | None = None,
     crops_per_identity: int = 40,
     seed: int = 0,
     overwrite: bool = False,
 ) -> Trained:
     """Train an appearance model for the tracker `tpm` on crops of the truth, and export it to ONNX.
 
-    The network is a ResNet50-IBN-a. About a fifth of the objects are held out of training, and the model is scored on
-    those. It needs the `reid` extra, and uses a GPU if there is one.
+    About a fifth of the objects are held out of training, and the model is scored on those. It needs the `reid` extra,
+    and uses a GPU if there is one.
 
     Args:
         data: Data with truth and frames: a folder, a `Data`, or several of either. Sequences without frames are left
             out.
         output: The model's file, which ends in `.onnx`. An earlier model of this function's is replaced.
-        weights: What to start from: the file of a ResNet-50 or ResNet50-IBN-a, the name of one on Hugging Face, which
-            is downloaded, or `none` for random weights.
-        epochs: How often training goes through all crops.
-        batch: About how many crops make one step.
-        height: Of the network's input, in pixels. It is half as wide.
+        network: `small`, a head on a frozen ResNet-18, which trains in minutes on a CPU; or `paper`, the
+            ResNet50-IBN-a of Yuan et al., which needs a GPU or hours. By default `small`, or with `weights`, `paper`.
+        weights: What to start from: a file, the name of a model on Hugging Face, which is downloaded, or `none` for
+            random weights. `small` takes a ResNet-18, and `paper` a ResNet-50 or ResNet50-IBN-a. By default timm's.
+        epochs: How often training goes through all crops. By default 6 for `small` and 30 for `paper`.
+        batch: About how many crops make one step. By default 64 and 32.
+        height: Of the network's input, in pixels. It is half as wide. By default 128 and 256. For `small` it is
+            rounded up to a multiple of 32.
         crops_per_identity: The most crops of one object, spread evenly over its boxes.
         seed: Decides which objects are held out, the order of the crops, their augmentation and the new weights.
         overwrite: Replace `output` even if `train_reid` did not write it.
@@ -78,8 +85,9 @@ def train_reid(
         The model's path, and its rank-1 and mAP on the objects that were held out.
 
     Raises:
-        InputError: PyTorch is not installed, `output` has another ending, the data has no frames or fewer than four
-            objects that are in view for a second, or the weights cannot be found or are of another network.
+        InputError: PyTorch is not installed, `output` has another ending, the network is unknown, the data has no
+            frames or fewer than four objects that are in view for a second, or the weights cannot be found or are of
+            another network.
 
     Example:
         >>> trained = tracktune.train_reid("my-data", "model.onnx", epochs=10)
@@ -88,25 +96,25 @@ def train_reid(
     path = Path(output)
     if path.suffix != ".onnx":
         raise InputError(f"{path}: the model's name must end in .onnx.")
+    recipe = choose_recipe(network, None if weights is None else str(weights), epochs, batch, height)
     check_output(path, "a model that `reid train` wrote", is_listed_output, overwrite)
     if not all(importlib.util.find_spec(name) for name in ("torch", "safetensors")):
         raise InputError("Training needs PyTorch. Install tracktune with its `reid` extra.")
     # These import PyTorch, which is optional.
     from tracktune.tools.reid.network import load_weights
-    from tracktune.tools.reid.training import Schedule, export, train
+    from tracktune.tools.reid.training import export, train
 
     data_sets = [data] if isinstance(data, Data | Path | str) else list(data)
-    size = (height, height // 2)
+    size = (recipe.height, recipe.height // 2)
     people = collect_people(data_sets, size, crops_per_identity)
     training, held_out = people.split(np.random.default_rng(seed))
     log.info("Training on %d crops of %d identities.", len(training.crops), training.count)
     with listed_outputs(path.parent) as draft, replacing(draft / path.name) as temporary:
-        network, device = train(training, load_weights(str(weights)), Schedule(epochs=epochs, batch=batch, seed=seed))
-        export(network, size, temporary)
+        trained, device = train(training, load_weights(recipe.weights), recipe, seed)
+        export(trained, size, temporary)
     # Scored through the exported file, as the tracker will run it.
-    model = OnnxModel(path)
-    features = np.stack([model(crop, np.ones(size, np.bool_)) for crop in held_out.crops])
-    queries, rank_1, mean_average_precision = retrieval_scores(held_out, features)
+    queries, rank_1, mean_average_precision = retrieval_scores(held_out, held_out.features(OnnxModel(path)))
+    _, histogram_rank_1, histogram_precision = retrieval_scores(held_out, held_out.features(Histogram()))
     return Trained(
         path=path,
         device=device,
@@ -115,4 +123,6 @@ def train_reid(
         queries=queries,
         rank_1=rank_1,
         mean_average_precision=mean_average_precision,
+        histogram_rank_1=histogram_rank_1,
+        histogram_mean_average_precision=histogram_precision,
     )

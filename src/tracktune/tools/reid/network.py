@@ -12,6 +12,7 @@ from tracktune.core.errors import InputError
 from tracktune.trackers.tpm.embedding import HUB_NAME, hub_file
 
 FEATURES = 1024
+LABEL_SMOOTHING = 0.1
 STAGES = ((64, 3), (128, 4), (256, 6), (512, 3))
 """The width and the number of blocks."""
 EXPANSION = 4
@@ -82,17 +83,26 @@ class ReidNetwork(nn.Module):
         self.fc1 = nn.Linear(channels, FEATURES)
         self.bn = nn.BatchNorm1d(FEATURES)
         self.fc2 = nn.Linear(FEATURES, identities)
-        if weights:
-            wanted = self.backbone.state_dict()
-            self.backbone.load_state_dict({name: _weight(weights, name, own) for name, own in wanted.items()})
+        load_backbone(self.backbone, weights, kind="ResNet-50 or ResNet50-IBN-a")
 
     def forward(self, images: Tensor) -> Tensor:
         """(images, 3, height, width) to (images, FEATURES): the feature before FC2."""
         pooled = self.backbone(images).mean(dim=(2, 3))
         return self.bn(self.fc1(pooled))
 
+    def loss(self, images: Tensor, identity: Tensor) -> Tensor:
+        """The cross-entropy of FC2's guesses at the (images,) identities."""
+        return nn.functional.cross_entropy(self.fc2(self(images)), identity, label_smoothing=LABEL_SMOOTHING)
 
-def _weight(weights: Weights, name: str, own: Tensor) -> Tensor:
+
+def load_backbone(backbone: nn.Module, weights: Weights, kind: str) -> None:
+    """Give the layers the weights of their names, if there are any. Raises `InputError` unless they are of `kind`."""
+    if weights:
+        wanted = backbone.state_dict()
+        backbone.load_state_dict({name: _weight(weights, name, own, kind) for name, own in wanted.items()})
+
+
+def _weight(weights: Weights, name: str, own: Tensor, kind: str) -> Tensor:
     """A plain ResNet's batch norm is shared out between the two halves that take its place."""
     if name.endswith("num_batches_tracked"):
         return own
@@ -103,7 +113,8 @@ def _weight(weights: Weights, name: str, own: Tensor) -> Tensor:
         weight = halves[1] if ".BN." in name else halves[0]
     if weight is None or weight.shape != own.shape:
         raise InputError(
-            f"The weights are not those of a ResNet-50 or ResNet50-IBN-a: {name} is missing or of another size."
+            f"The weights are not those of a {kind}: {name} is missing or of another size. "
+            "`--network small` takes a ResNet-18's, and `--network paper` a ResNet-50's."
         )
     return weight
 

@@ -10,17 +10,20 @@ import numpy as np
 
 from tracktune.core.arrays import AnyArray, BoolArray, ranks
 from tracktune.core.errors import InputError, listing
+from tracktune.core.overlaps import ANY_OVERLAP, box_overlaps, edge_rows
 from tracktune.core.rows import Rows
 from tracktune.core.sequence import Sequence
 from tracktune.datasets.data import Data
 from tracktune.datasets.dataset import Dataset
-from tracktune.trackers.tpm.embedding import crops
+from tracktune.trackers.tpm.embedding import PADDING_BGR, Embedder, crops
 
 log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.2
 FEWEST_IDENTITIES = 4
 DEFAULT_RATE = 25.0
+MOST_COVERED = 0.5
+"""The share of a box that may be covered. Truth goes on behind other objects, and its crop then shows those."""
 APART_SECONDS = 1.0
 """Crops that are closer in time than this are nearly the same picture, and finding them proves nothing."""
 
@@ -49,6 +52,18 @@ class People:
             time=self.time[wanted],
         )
 
+    def shuffled(self, run_length: int, random: np.random.Generator) -> AnyArray:
+        """(crops,) a random order, in which an object's crops come in runs of about `run_length`."""
+        runs = []
+        for person in range(self.count):
+            own_crops = random.permutation(np.flatnonzero(self.identity == person))
+            runs += np.array_split(own_crops, max(1, len(own_crops) // run_length))
+        return np.concatenate([runs[index] for index in random.permutation(len(runs))])
+
+    def features(self, embedder: Embedder) -> AnyArray:
+        """(crops, dimensions) as the tracker would get them. What has the colour of padding is outside the mask."""
+        return np.stack([embedder(crop, (crop != PADDING_BGR).any(axis=2)) for crop in self.crops])
+
     def split(self, random: np.random.Generator) -> tuple["People", "People"]:
         """Those to train on, and those to hold out, who must be in view long enough to be looked for."""
         everyone = np.unique(self.identity)
@@ -64,7 +79,7 @@ class People:
 
 
 def collect_people(data_sets: Iterable[Data | Path | str], size: tuple[int, int], per_identity: int) -> People:
-    """At most `per_identity` crops of each scored object, resized to `size`, a height and a width."""
+    """At most `per_identity` crops of each scored object in view, resized to `size`, a height and a width."""
     height, width = size
     pictures: list[AnyArray] = []
     identities: list[int] = []
@@ -72,7 +87,8 @@ def collect_people(data_sets: Iterable[Data | Path | str], size: tuple[int, int]
     earlier_people = 0
     for sequence in _sequences_with_frames(data_sets):
         assert sequence.truth is not None
-        rows = _spread_evenly(sequence.truth.rows[sequence.truth.scored], per_identity)
+        scored = sequence.truth.rows[sequence.truth.scored]
+        rows = _spread_evenly(scored[~hidden_boxes(scored)], per_identity)
         identity = ranks(rows.identity)
         for row, crop, _ in crops(rows, sequence.pixels()):
             pictures.append(cv2.resize(crop, (width, height)))
@@ -80,6 +96,19 @@ def collect_people(data_sets: Iterable[Data | Path | str], size: tuple[int, int]
             times.append(rows.frame[row] / (sequence.frame_rate or DEFAULT_RATE))
         earlier_people += len(np.unique(identity))
     return People(crops=pictures, identity=np.array(identities), time=np.array(times))
+
+
+def hidden_boxes(rows: Rows) -> BoolArray:
+    """(rows,) whether a nearer box, one with a lower bottom edge, covers most of each. A mask is only what is seen."""
+    is_hidden = np.zeros(len(rows), np.bool_)
+    if rows.mask is None:
+        overlaps = box_overlaps(rows.frame, rows.box, rows.frame, rows.box, ANY_OVERLAP)
+        row = edge_rows(overlaps)
+        other = overlaps.column
+        area = rows.box[:, 2] * rows.box[:, 3]
+        shared_area = (area[row] + area[other]) * overlaps.value / (1 + overlaps.value)  # from their IoU
+        is_hidden[row[(rows.bottom[other] > rows.bottom[row]) & (shared_area > MOST_COVERED * area[row])]] = True
+    return is_hidden
 
 
 def _spread_evenly(rows: Rows, per_identity: int) -> Rows:

@@ -1,8 +1,7 @@
-"""Trains the network to name the identities, and exports its feature."""
+"""Trains a network to tell the identities apart, and exports its feature."""
 
 import logging
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,49 +10,42 @@ import torch
 from tracktune.core.arrays import AnyArray
 from tracktune.tools.reid.network import ReidNetwork, Weights
 from tracktune.tools.reid.people import People
+from tracktune.tools.reid.recipes import Recipe
+from tracktune.tools.reid.small import SmallNetwork
 from tracktune.trackers.tpm.embedding import PADDING_BGR, network_input
 
 log = logging.getLogger(__name__)
 
-LEARNING_RATE = 3e-4
 WEIGHT_DECAY = 0.05
-LABEL_SMOOTHING = 0.1
 LARGEST_TRIM = 0.06
 """The most that is cut off each side of a crop, as a share of its size."""
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """How long to train, in steps of about how many crops, and from which seed."""
-
-    epochs: int
-    batch: int
-    seed: int
-
-
-def train(people: People, weights: Weights, schedule: Schedule) -> tuple[ReidNetwork, str]:
+def train(people: People, weights: Weights, recipe: Recipe, seed: int) -> tuple[torch.nn.Module, str]:
     """Returns the network, on the CPU, and the device that trained it."""
-    torch.manual_seed(schedule.seed)
-    random = np.random.default_rng(schedule.seed)
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
     device = _fastest_device()
-    network = ReidNetwork(people.count, weights).to(device)
-    steps_per_epoch = max(1, len(people.crops) // schedule.batch)
-    optimiser = torch.optim.AdamW(network.parameters(), lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-    scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, T_max=steps_per_epoch * schedule.epochs)
-    for epoch in range(schedule.epochs):
+    if recipe.name == "small":
+        network = SmallNetwork(people.crops, weights, random).to(device, memory_format=torch.channels_last)
+    else:
+        network = ReidNetwork(people.count, weights).to(device)
+    steps_per_epoch = max(1, len(people.crops) // recipe.batch)
+    optimiser = torch.optim.AdamW(network.parameters(), lr=recipe.learning_rate, weight_decay=WEIGHT_DECAY)
+    scheduler = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, T_max=steps_per_epoch * recipe.epochs)
+    for epoch in range(recipe.epochs):
         losses = []
-        for batch in np.array_split(random.permutation(len(people.crops)), steps_per_epoch):
+        for batch in np.array_split(people.shuffled(recipe.run_length, random), steps_per_epoch):
             crops = np.stack([_augmented(people.crops[index], random) for index in batch])
             images = torch.from_numpy(crops).to(device)
-            labels = torch.from_numpy(people.identity[batch]).long().to(device)
-            logits = network.fc2(network(images))
-            loss = torch.nn.functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
+            identity = torch.from_numpy(people.identity[batch]).long().to(device)
+            loss = network.loss(images, identity)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             scheduler.step()
             losses.append(loss.item())
-        log.info("Epoch %d of %d on %s: loss %.3f.", epoch + 1, schedule.epochs, device, np.mean(losses))
+        log.info("Epoch %d of %d on %s: loss %.3f.", epoch + 1, recipe.epochs, device, np.mean(losses))
     return network.cpu().eval(), device
 
 
@@ -85,7 +77,7 @@ def _covered_span(side: int, random: np.random.Generator) -> slice:
     return slice(start, start + length)
 
 
-def export(network: ReidNetwork, size: tuple[int, int], path: Path) -> None:
+def export(network: torch.nn.Module, size: tuple[int, int], path: Path) -> None:
     """Write the network as ONNX, from one crop of `size`, a height and a width, to its feature."""
     example = torch.zeros(1, 3, *size)
     with warnings.catch_warnings():
