@@ -12,6 +12,7 @@ import tempfile
 from benchmarks import (
     ablation,
     accuracy,
+    appearance,
     commands,
     large,
     online,
@@ -37,7 +38,7 @@ def find_benchmarks(*modules):
 
 
 BENCHMARKS = find_benchmarks(
-    points, trackers, online, commands, scaling, readers, large, quality, samplers, accuracy, ablation
+    points, trackers, online, commands, scaling, readers, large, quality, samplers, accuracy, ablation, appearance
 )
 
 
