@@ -253,6 +253,7 @@ def test_memory_does_not_grow_with_the_tracks_that_have_ended(name):
             left = 100 * (frame % 10)
             tracks = tracker.update([[left, 0, left + 10, 10]], [0.9])
         gc.collect()
+        sys._clear_type_cache()  # it holds on to up to 4,096 of the names that numba looks up
         return tracemalloc.get_traced_memory()[0], tracks.ids[0]
 
     memory_after(10)
