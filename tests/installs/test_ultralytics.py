@@ -68,7 +68,7 @@ def run_ultralytics(tmp_path_factory, torch_folder):
     install = [REPOSITORY / ".tools/bin/pip", "--python", venv / "bin/python", "install", "--quiet", "--no-compile"]
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     subprocess.run([*install, "numpy>=2", "lap", f"opencv-python-headless=={opencv}", "pyyaml", "pillow"], check=True)
-    # It wants torchvision's version number, but never imports it.
+    # It wants torchvision's version number. The runner stands in for its code.
     subprocess.run([*install, "--no-deps", f"ultralytics=={MATCHED_VERSION}", "torchvision"], check=True)
     variables = {
         "PYTHONPATH": f"{REPOSITORY}:{torch_folder}",

@@ -3,7 +3,8 @@
     python ultralytics_runner.py JOBS.json
 
 The library is a black box here: only `YOLO`, `predict` and `track` are called. A hook of PyTorch's puts a scene's
-candidate boxes in the place of a tiny network's output, so `conf`, NMS, `max_det` and clipping are the library's own.
+candidate boxes in the place of a tiny network's output, so `conf`, `max_det` and clipping are the library's own.
+It takes NMS from torchvision, which loads only beside one build of PyTorch. A plain NMS stands in for that.
 
 A job has `scene`, a folder with candidates.npy and frames/; `method`, predict or track; that method's `arguments`; and
 `output`, the file to write. Candidates are (frame, centre x, centre y, width, height, score, class), and output rows
@@ -12,6 +13,7 @@ are (frame, id or -1, x1, y1, x2, y2, score, class).
 
 import json
 import sys
+import types
 from pathlib import Path
 
 import cv2
@@ -32,6 +34,19 @@ def network_output(candidates):
     output[:4, slots] = candidates[:, 1:5].T
     output[4 + candidates[:, 6].astype(int), slots] = candidates[:, 5]
     return torch.from_numpy(output[None])
+
+
+def plain_nms(boxes, scores, iou_threshold):
+    """The rows, best first, that no better survivor overlaps by more than the threshold."""
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(dim=1)
+    sides = torch.minimum(boxes[:, None, 2:], boxes[:, 2:]) - torch.maximum(boxes[:, None, :2], boxes[:, :2])
+    shared = sides.clamp(min=0).prod(dim=2)
+    removes = (shared / (areas[:, None] + areas - shared) > iou_threshold).numpy()
+    survivors = []
+    for row in scores.argsort(descending=True, stable=True).tolist():
+        if not removes[survivors, row].any():
+            survivors.append(row)
+    return torch.tensor(survivors, dtype=torch.long)
 
 
 def run(scene, method, arguments, output):
@@ -59,6 +74,8 @@ def run(scene, method, arguments, output):
 
 if __name__ == "__main__":
     sys.tracebacklimit = 0  # a failure must not show the library's source
+    sys.modules["torchvision"] = types.ModuleType("torchvision")
+    sys.modules["torchvision"].ops = types.SimpleNamespace(nms=plain_nms)
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     Path("network.yaml").write_text(yaml.safe_dump(NETWORK))
